@@ -1,0 +1,8 @@
+//! `phishd manual`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("not written yet")
+}

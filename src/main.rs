@@ -1,0 +1,8 @@
+//! The `phishd` binary.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    phishd::cli::run()
+}

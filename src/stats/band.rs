@@ -1,0 +1,1 @@
+//! Across-seed bands.

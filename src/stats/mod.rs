@@ -1,0 +1,8 @@
+//! Statistics on plain numbers. Nothing here knows of mail.
+
+pub mod band;
+pub mod delong;
+pub mod interval;
+pub mod roc;
+pub mod sequential;
+pub mod threshold;

@@ -1,0 +1,3 @@
+//! The research.
+
+pub mod models;

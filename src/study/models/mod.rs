@@ -1,0 +1,1 @@
+//! The fourteen-model comparison.
