@@ -1,0 +1,12 @@
+//! The integration tests, built as one binary so that they share a harness and one link step.
+
+mod commands;
+mod corpus;
+mod daemon;
+mod detection;
+mod learners;
+mod models;
+mod monitor;
+mod stack;
+mod study;
+mod support;
