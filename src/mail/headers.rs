@@ -1,0 +1,134 @@
+//! The header block of a message or part. Values are decoded only when asked for.
+//!
+//! The block ends where an MTA ends it: at the first line that neither is a field nor continues one.
+
+use std::ops::Range;
+
+use super::address::{self, Mailbox};
+use super::decode;
+use super::limits::{MAX_HEADER_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES};
+
+/// Fields that padding must not push out of sight.
+const ESSENTIAL: [&str; 6] = [
+    "from",
+    "subject",
+    "reply-to",
+    "content-type",
+    "content-transfer-encoding",
+    "content-disposition",
+];
+/// Copies of one field that are read; RFC 5322 allows one of each field that matters here.
+const MAX_COPIES: usize = 16;
+
+/// Header fields in their order.
+#[derive(Clone, Debug, Default)]
+pub struct Headers {
+    bytes: Vec<u8>,
+    fields: Vec<(Range<usize>, Range<usize>)>,
+    pub(super) over_limit: bool,
+}
+
+impl Headers {
+    /// Reads the header block of a whole message.
+    pub fn parse(raw: &[u8]) -> Self {
+        Self::split(without_preamble(&raw[..raw.len().min(MAX_MESSAGE_BYTES)])).0
+    }
+
+    /// The header block that starts `raw`, and the body after it.
+    pub(super) fn split(raw: &[u8]) -> (Self, &[u8]) {
+        let mut headers = Self::default();
+        let mut rest = raw;
+        while let Some((name, value_start)) = field_name(rest) {
+            let end = memchr::memchr_iter(b'\n', rest)
+                .find(|&at| !matches!(rest.get(at + 1), Some(b' ' | b'\t')))
+                .map_or(rest.len(), |at| at + 1);
+            headers.push(name, rest[value_start..end].trim_ascii());
+            rest = &rest[end..];
+        }
+        let body = rest.strip_prefix(b"\r\n").or(rest.strip_prefix(b"\n"));
+        (headers, body.unwrap_or(rest))
+    }
+
+    fn push(&mut self, name: &[u8], value: &[u8]) {
+        if self.fields.len() >= MAX_HEADERS {
+            self.over_limit = true;
+            let mut essential = ESSENTIAL.iter();
+            let known = essential.find(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+            if known.is_none() || self.fields.len() >= 2 * MAX_HEADERS {
+                return;
+            }
+        }
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(name);
+        let middle = self.bytes.len();
+        self.bytes.extend_from_slice(&value[..value.len().min(MAX_HEADER_BYTES)]);
+        self.fields.push((start..middle, middle..self.bytes.len()));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.fields.is_empty()
+    }
+
+    /// The unfolded values of the fields called `name`, with encoded words left as they are.
+    pub fn undecoded<'a>(&'a self, name: &'a str) -> impl Iterator<Item = String> + 'a {
+        self.fields
+            .iter()
+            .filter(|(key, _)| self.bytes[key.clone()].eq_ignore_ascii_case(name.as_bytes()))
+            .map(|(_, value)| {
+                let folded = String::from_utf8_lossy(&self.bytes[value.clone()]);
+                folded.split(['\r', '\n']).collect()
+            })
+    }
+
+    /// The decoded values of the fields called `name`, in any letter case.
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = String> + 'a {
+        self.undecoded(name).map(|value| decode::encoded_words(&value))
+    }
+
+    pub fn first(&self, name: &str) -> Option<String> {
+        self.all(name).next()
+    }
+
+    /// The mailboxes in every field called `name`.
+    pub fn mailboxes(&self, name: &str) -> Vec<Mailbox> {
+        self.undecoded(name).take(MAX_COPIES).flat_map(|value| address::parse(&value)).collect()
+    }
+
+    /// The message identifiers in every field called `name`, without their angle brackets.
+    pub fn message_ids(&self, name: &str) -> Vec<String> {
+        let mut ids = Vec::new();
+        for value in self.undecoded(name).take(MAX_COPIES) {
+            if value.contains('<') {
+                let bracketed = value.split('<').skip(1).filter_map(|rest| rest.split_once('>'));
+                ids.extend(bracketed.map(|(id, _)| id.split_whitespace().collect::<String>()));
+            } else {
+                ids.extend(value.split_whitespace().map(str::to_owned));
+            }
+        }
+        ids.retain(|id| !id.is_empty());
+        ids
+    }
+
+    /// The Date field, in seconds since 1970.
+    pub fn date(&self) -> Option<i64> {
+        mailparse::dateparse(&self.first("Date")?).ok()
+    }
+}
+
+/// Skips what saving a message to a file can put before its first field.
+pub(super) fn without_preamble(raw: &[u8]) -> &[u8] {
+    let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
+    let raw =
+        if field_name(raw.trim_ascii_start()).is_some() { raw.trim_ascii_start() } else { raw };
+    match memchr::memchr(b'\n', raw) {
+        Some(end) if raw.starts_with(b"From ") && field_name(raw).is_none() => &raw[end + 1..],
+        _ => raw,
+    }
+}
+
+/// The name of the field that starts `line`, and where its value starts (RFC 5322, 3.6.8 and 4.5).
+fn field_name(line: &[u8]) -> Option<(&[u8], usize)> {
+    let length = line.iter().position(|&byte| byte == b':' || !byte.is_ascii_graphic())?;
+    let colon = length + line[length..].iter().position(|byte| !matches!(byte, b' ' | b'\t'))?;
+    (length > 0 && line[colon] == b':').then(|| (&line[..length], colon + 1))
+}

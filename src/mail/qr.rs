@@ -1,0 +1,186 @@
+//! Links in QR codes (ISO/IEC 18004).
+//!
+//! Codes in mail are rendered, not photographed, so three finder patterns fix the grid. They are
+//! located here in one pass over the pixels, and `rqrr` only decodes the grid: its own search takes
+//! cubic time on an image that is full of finder patterns.
+
+use std::io::Cursor;
+
+use image::{ImageDecoder, ImageReader};
+use itertools::Itertools;
+
+use super::limits::{Limit, MAX_IMAGE_PIXELS};
+use super::link::{Link, Origin};
+
+/// Finder patterns tracked in one image, and how many of the clearest are combined into codes.
+const MAX_FINDERS: usize = 64;
+const COMBINED_FINDERS: usize = 9;
+/// Grey levels that part dark from light; the second finds codes drawn in a pale colour.
+const LEVELS: [u8; 2] = [128, 200];
+/// What an image costs at the least, so that a swarm of tiny ones is bounded too.
+const MIN_COST: u64 = 100_000;
+
+/// Takes an image's pixels from the message's budget.
+pub(super) fn spend(pixels: u64, budget: &mut u64) -> Result<(), Limit> {
+    let left = budget.checked_sub(pixels.max(MIN_COST)).filter(|_| pixels <= MAX_IMAGE_PIXELS);
+    *budget = left.ok_or(Limit::Pixels)?;
+    Ok(())
+}
+
+/// The links in a PNG, JPEG or GIF file; none if it cannot be decoded.
+pub(super) fn in_file(bytes: &[u8], budget: &mut u64) -> Result<Vec<Link>, Limit> {
+    let decoder =
+        ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok().and_then(|mut reader| {
+            let mut limits = image::Limits::default();
+            limits.max_alloc = Some(8 * MAX_IMAGE_PIXELS);
+            reader.limits(limits);
+            reader.into_decoder().ok()
+        });
+    let Some(decoder) = decoder else { return Ok(Vec::new()) };
+    let (width, height) = decoder.dimensions();
+    if width.min(height) < 21 {
+        return Ok(Vec::new());
+    }
+    spend(u64::from(width) * u64::from(height), budget)?;
+    let Ok(image) = image::DynamicImage::from_decoder(decoder) else { return Ok(Vec::new()) };
+    let channels = usize::from(image.color().channel_count());
+    let step = usize::from(image.color().bytes_per_pixel()) / channels;
+    let (samples, width) = (image.as_bytes(), width as usize);
+    Ok(in_pixels(width, height as usize, |x, y| {
+        // Of a 16-bit sample in the machine's byte order, the high byte.
+        let high = if cfg!(target_endian = "little") { step - 1 } else { 0 };
+        let sample =
+            |channel| u32::from(samples[((y * width + x) * channels + channel) * step + high]);
+        let grey =
+            if channels < 3 { sample(0) } else { (sample(0) + 2 * sample(1) + sample(2)) / 4 };
+        let alpha = if channels % 2 == 0 { sample(channels - 1) } else { 255 };
+        (255 - (255 - grey) * alpha / 255) as u8
+    }))
+}
+
+/// The links in an image given as a grey level for each column and row.
+pub(super) fn in_pixels(
+    width: usize,
+    height: usize,
+    grey: impl Fn(usize, usize) -> u8,
+) -> Vec<Link> {
+    let found = LEVELS.iter().map(|&level| {
+        let image = Bitmap { width, height, dark: |x, y| grey(x, y) < level };
+        let finders = image.finders();
+        let corners = finders.iter().take(COMBINED_FINDERS).permutations(3);
+        let texts = corners.filter_map(|corner| image.decode(corner[0], corner[1], corner[2]));
+        texts.filter_map(|text| Link::parse(&text, Origin::QrCode)).collect::<Vec<_>>()
+    });
+    found.into_iter().find(|links| !links.is_empty()).unwrap_or_default()
+}
+
+/// One of the three nested squares at a code's corners.
+struct Finder {
+    x: f32,
+    y: f32,
+    width: f32,
+    rows: usize,
+}
+
+impl Finder {
+    /// Keeps the mean of the crossings, which lie to both sides of a turned finder's centre.
+    fn refine(&mut self, x: f32, y: f32, width: f32) {
+        self.rows += 1;
+        for (mean, seen) in [(&mut self.x, x), (&mut self.y, y), (&mut self.width, width)] {
+            *mean += (seen - *mean) / self.rows as f32;
+        }
+    }
+}
+
+struct Bitmap<F> {
+    width: usize,
+    height: usize,
+    dark: F,
+}
+
+impl<F: Fn(usize, usize) -> bool> Bitmap<F> {
+    /// Places where runs in the ratio 1:1:3:1:1 cross, the clearest first.
+    fn finders(&self) -> Vec<Finder> {
+        let mut finders: Vec<Finder> = Vec::new();
+        let mut checks = self.height * 8;
+        for y in (0..self.height).step_by(2) {
+            for (x, width) in patterns(0..self.width, |x| (self.dark)(x, y)) {
+                let Some(left) = checks.checked_sub(1) else { break };
+                checks = left;
+                let column =
+                    y.saturating_sub(width as usize)..self.height.min(y + width as usize + 1);
+                let crossing = patterns(column, |row| (self.dark)(x as usize, row)).find(
+                    |(middle, height)| {
+                        (middle - y as f32).abs() < width / 4.0
+                            && (height - width).abs() < width / 4.0
+                    },
+                );
+                let Some((y, _)) = crossing else { continue };
+                match finders
+                    .iter()
+                    .position(|known| (known.x - x).hypot(known.y - y) < width / 4.0)
+                {
+                    Some(known) => finders[known].refine(x, y, width),
+                    None if finders.len() < MAX_FINDERS => {
+                        finders.push(Finder { x, y, width, rows: 1 })
+                    }
+                    None => {}
+                }
+            }
+        }
+        finders.sort_by_key(|finder| std::cmp::Reverse(finder.rows));
+        finders
+    }
+
+    /// The text of the code with these finders at its top left, top right and bottom left.
+    fn decode(&self, corner: &Finder, right: &Finder, below: &Finder) -> Option<String> {
+        let across = (right.x - corner.x, right.y - corner.y);
+        let down = (below.x - corner.x, below.y - corner.y);
+        let side = across.0.hypot(across.1);
+        if (down.0 + across.1).hypot(down.1 - across.0) > side / 8.0 {
+            return None;
+        }
+        // A row of pixels crosses a turned finder at a slant.
+        let slant = across.0.abs().max(across.1.abs()) / side;
+        let module = (corner.width + right.width + below.width) / 21.0 * slant;
+        let version = ((side / module - 10.0) / 4.0).round() as i32;
+        let is_dark = |x: f32, y: f32| {
+            (self.dark)((x as usize).min(self.width - 1), (y as usize).min(self.height - 1))
+        };
+        let ink = is_dark(corner.x, corner.y);
+        let versions =
+            [version, version - 1, version + 1].into_iter().filter(|near| (1..=40).contains(near));
+        versions.map(|version| 17 + 4 * version as usize).find_map(|size| {
+            let grid = rqrr::SimpleGrid::from_func(size, |column, row| {
+                let [u, v] = [column, row].map(|index| (index as f32 - 3.0) / (size - 7) as f32);
+                ink == is_dark(
+                    corner.x + u * across.0 + v * down.0,
+                    corner.y + u * across.1 + v * down.1,
+                )
+            });
+            // The decoder asserts on some grids that no encoder writes.
+            let decoded = std::panic::catch_unwind(|| rqrr::Grid::new(grid).decode());
+            Some(decoded.ok()?.ok()?.1)
+        })
+    }
+}
+
+/// The middle and length of each five runs along a line that stand as 1:1:3:1:1.
+fn patterns(
+    line: std::ops::Range<usize>,
+    dark: impl Fn(usize) -> bool,
+) -> impl Iterator<Item = (f32, f32)> {
+    let (start, end) = (line.start, line.end);
+    let mut last = None;
+    let edges = line.filter(move |&at| {
+        let now = Some(dark(at));
+        std::mem::replace(&mut last, now) != now
+    });
+    edges.chain([end.max(start)]).tuple_windows().filter_map(|(a, b, c, d, e, f)| {
+        let length = (f - a) as f32;
+        let fits = |run: usize, modules: f32| (run as f32 * 7.0 / length - modules).abs() < 0.6;
+        let is_finder =
+            fits(d - c, 3.0) && [b - a, c - b, e - d, f - e].iter().all(|&run| fits(run, 1.0));
+        is_finder.then_some(((a + f) as f32 / 2.0, length))
+    })
+}
