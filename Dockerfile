@@ -1,0 +1,16 @@
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN cargo build --release --locked
+
+FROM debian:bookworm-slim
+# The certificates are for a PostgreSQL store over TLS.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /src/target/release/phishd /usr/bin/
+RUN useradd --system --user-group --home-dir /var/lib/phishd phishd \
+    && install -d -o phishd -g phishd -m 711 /var/lib/phishd
+USER phishd
+VOLUME /var/lib/phishd
+EXPOSE 8897 9897
+ENTRYPOINT ["phishd"]
+CMD ["serve", "--listen", "inet:0.0.0.0:8897", "--http", "0.0.0.0:9897"]

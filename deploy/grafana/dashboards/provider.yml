@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: phishd
+    folder: phishd
+    type: file
+    options:
+      path: /etc/grafana/provisioning/dashboards
