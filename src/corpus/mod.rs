@@ -1,1 +1,81 @@
-//! Mail from disk.
+//! Mail from disk or standard input, labelled or not, one message at a time.
+//!
+//! [`read`] takes a message, an mbox, a CSV table, TREC's index, a Maildir or a folder of any of
+//! these, each plain or gzipped. Messages come in a fixed order and memory holds only one. An error
+//! names its file, and reading goes on with the next file. `docs/inputs.md` lists the layouts.
+
+pub mod campaigns;
+pub mod duplicates;
+mod file;
+mod folder;
+mod label;
+mod mbox;
+mod table;
+mod trec;
+
+use std::iter;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+pub use label::Label;
+
+use crate::mail::Message;
+
+/// One message and where it came from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    /// The file's path or `-`, with `#N` for the Nth message of an mbox or table.
+    pub source: String,
+    pub label: Option<Label>,
+    /// The Maildir folder, such as `INBOX` or `Lists.rust`.
+    pub folder: Option<String>,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// A whole message, cut one byte past [`crate::mail::MAX_MESSAGE_BYTES`].
+    Raw(Vec<u8>),
+    /// A row of a table, which has no headers.
+    Text { subject: String, body: String },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Leave out a Maildir's Junk, Trash, Sent and Drafts.
+    pub received_only: bool,
+}
+
+type Items = Box<dyn Iterator<Item = Result<Item>> + Send>;
+
+impl Item {
+    pub fn message(&self) -> Message {
+        match &self.content {
+            Content::Raw(raw) => Message::parse(raw),
+            Content::Text { subject, body } => Message::from_text(subject, body),
+        }
+    }
+}
+
+impl Content {
+    /// The number of bytes held.
+    pub fn size(&self) -> usize {
+        match self {
+            Content::Raw(raw) => raw.len(),
+            Content::Text { subject, body } => subject.len() + body.len(),
+        }
+    }
+}
+
+/// Every message at `path`; `-` is standard input.
+pub fn read(path: &Path, options: &Options) -> impl Iterator<Item = Result<Item>> + Send + use<> {
+    folder::walk(path, options).flat_map(|entry| {
+        entry.and_then(file::read).unwrap_or_else(|error| Box::new(iter::once(Err(error))))
+    })
+}
+
+/// The files that [`read`] opens, whether or not they turn out to hold mail.
+pub fn files(path: &Path, options: &Options) -> impl Iterator<Item = Result<PathBuf>> + use<> {
+    folder::walk(path, options).map(|entry| Ok(entry?.path))
+}

@@ -1,0 +1,118 @@
+//! Groups near twins, such as the copies of one campaign, in time close to linear.
+//!
+//! A [`Sketch`] is the MinHash (Broder 1997) of a text's runs of three words. Texts that share
+//! about 60% of those runs are joined, and so are their twins. Letter case, digits, URLs and
+//! addresses do not count. A text without words is the twin of nothing.
+
+use std::hash::Hasher;
+
+use rustc_hash::{FxHashMap, FxHasher};
+use xxhash_rust::xxh3::xxh3_64;
+
+const HASHES: usize = 32;
+/// Sketches are compared if this many hashes in a row agree: 99% of pairs that are 70% alike.
+const BAND: usize = 3;
+const AGREEING_IN_TWINS: usize = 19;
+const WORDS: usize = 1000;
+/// Scripts from here on are written without spaces, so each character counts as a word.
+const FIRST_IDEOGRAPH: char = '\u{2e80}';
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sketch([u32; HASHES]);
+
+const WORDLESS: Sketch = Sketch([u32::MAX; HASHES]);
+
+impl Sketch {
+    pub fn of(text: &str) -> Sketch {
+        let words: Vec<u64> = words(text).take(WORDS).collect();
+        let mut sketch = WORDLESS;
+        for run in words.windows(words.len().clamp(1, 3)) {
+            let run = run.iter().fold(0, |run: u64, word| run.rotate_left(21) ^ word);
+            let mut state = xxh3_64(&run.to_le_bytes());
+            for least in &mut sketch.0 {
+                // A step of Knuth's MMIX generator gives the next hash of the run.
+                state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+                *least = (*least).min((state >> 32) as u32);
+            }
+        }
+        sketch
+    }
+
+    fn is_twin_of(&self, other: &Sketch) -> bool {
+        self.0.iter().zip(&other.0).filter(|(a, b)| a == b).count() >= AGREEING_IN_TWINS
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = u64> {
+    let is_filled_in = |token: &str| ["://", "www.", "@"].iter().any(|mark| token.contains(mark));
+    text.split_whitespace()
+        .filter(move |token| !is_filled_in(token))
+        .flat_map(|token| token.split_inclusive(|c| c >= FIRST_IDEOGRAPH))
+        .filter(|word| word.chars().any(char::is_alphabetic))
+        .map(|word| {
+            let mut hasher = FxHasher::default();
+            let letters = word.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase);
+            letters.for_each(|letter| hasher.write_u32(letter.into()));
+            hasher.finish()
+        })
+}
+
+/// For each sketch, the index of the first in its group.
+pub fn group(sketches: &[Sketch]) -> Vec<usize> {
+    let mut parents: Vec<usize> = (0..sketches.len()).collect();
+    let mut latest = FxHashMap::default();
+    for start in (0..=HASHES - BAND).step_by(BAND) {
+        latest.clear();
+        for (index, sketch) in sketches.iter().enumerate().filter(|(_, s)| **s != WORDLESS) {
+            let earlier = latest.insert(&sketch.0[start..start + BAND], index);
+            if let Some(twin) = earlier.filter(|&earlier| sketch.is_twin_of(&sketches[earlier])) {
+                let (a, b) = (root(&mut parents, twin), root(&mut parents, index));
+                parents[a.max(b)] = a.min(b);
+            }
+        }
+    }
+    (0..sketches.len()).map(|index| root(&mut parents, index)).collect()
+}
+
+fn root(parents: &mut [usize], mut index: usize) -> usize {
+    while parents[index] != index {
+        parents[index] = parents[parents[index]];
+        index = parents[index];
+    }
+    index
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    fn word(random: &mut ChaCha8Rng) -> String {
+        (0..3).map(|_| random.random_range('a'..='h')).collect()
+    }
+
+    #[test]
+    fn edited_copies_join_their_original_and_nothing_else() {
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        let originals: Vec<Vec<String>> =
+            (0..100).map(|_| (0..100).map(|_| word(&mut random)).collect()).collect();
+        let mut sketches = Vec::new();
+        for copy in 0..3 {
+            for original in &originals {
+                let mut words = original.clone();
+                words[random.random_range(0..100)] = word(&mut random);
+                words.insert(50, format!("{copy}00 http://{}.example", word(&mut random)));
+                sketches.push(Sketch::of(&words.join(" ")));
+            }
+        }
+        assert_eq!(group(&sketches), (0..300).map(|index| index % 100).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn short_texts_join_when_equal_and_wordless_ones_never() {
+        let sketches = ["Invoice 17", "INVOICE 204", "Lunch?", "", "", "12"].map(Sketch::of);
+        assert_eq!(group(&sketches), [0, 0, 2, 3, 4, 5]);
+    }
+}

@@ -1,0 +1,174 @@
+//! Finds the files under a path, in order of name, and the Maildir folder of each.
+//!
+//! A directory with `cur` and `new` in it is a Maildir folder. Both layouts work: `.Lists.rust`
+//! beside `cur`, and `Lists/rust`. Elsewhere, hidden files and directories are passed over. A
+//! directory with TREC's `full/index` is read through that index, which holds its labels.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::{iter, vec};
+
+use anyhow::{Context, Result};
+
+use super::Options;
+
+/// Folders whose mail was not received as legitimate, under the names that mail programs give them.
+const NOT_RECEIVED: [&str; 14] = [
+    "junk",
+    "junk e-mail",
+    "junk email",
+    "junk mail",
+    "spam",
+    "trash",
+    "bin",
+    "deleted items",
+    "deleted messages",
+    "sent",
+    "sent items",
+    "sent mail",
+    "sent messages",
+    "drafts",
+];
+
+pub struct Entry {
+    pub path: PathBuf,
+    pub place: Place,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Place {
+    /// The user named this file, so it is mail whatever it looks like.
+    Named,
+    /// In a directory, where other files may lie beside the mail.
+    Directory,
+    /// In this Maildir folder, where each file is one message.
+    Maildir(String),
+}
+
+/// A directory that is being read. Only names are held, since a Maildir may have millions.
+struct Listing {
+    path: PathBuf,
+    place: Place,
+    /// Each name, and whether it is a directory.
+    names: vec::IntoIter<(OsString, bool)>,
+}
+
+struct Walk {
+    root: PathBuf,
+    options: Options,
+    open: Vec<Listing>,
+}
+
+pub fn walk(root: &Path, options: &Options) -> Box<dyn Iterator<Item = Result<Entry>> + Send> {
+    if root == Path::new("-") || !root.is_dir() {
+        return Box::new(iter::once(Ok(Entry { path: root.into(), place: Place::Named })));
+    }
+    let mut walk = Walk { root: root.into(), options: options.clone(), open: Vec::new() };
+    let failure = walk.enter(root.into()).err().map(Err);
+    Box::new(failure.into_iter().chain(walk))
+}
+
+impl Iterator for Walk {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Result<Entry>> {
+        loop {
+            let listing = self.open.last_mut()?;
+            let Some((name, is_directory)) = listing.names.next() else {
+                self.open.pop();
+                continue;
+            };
+            let path = listing.path.join(name);
+            if !is_directory {
+                return Some(Ok(Entry { path, place: listing.place.clone() }));
+            }
+            if let Err(error) = self.enter(path) {
+                return Some(Err(error));
+            }
+        }
+    }
+}
+
+impl Walk {
+    fn enter(&mut self, path: PathBuf) -> Result<()> {
+        let unreadable = || format!("cannot read {}", path.display());
+        let real = path.canonicalize().with_context(unreadable)?;
+        if self.open.iter().any(|above| above.path.canonicalize().is_ok_and(|above| above == real))
+        {
+            return Ok(());
+        }
+        let place = self.place(&path);
+        if matches!(&place, Place::Maildir(folder) if self.leaves_out(folder)) {
+            return Ok(());
+        }
+        let names = if path.join("full/index").is_file() {
+            vec![("full/index".into(), false)]
+        } else {
+            list(&path).with_context(unreadable)?
+        };
+        self.open.push(Listing { path, place, names: names.into_iter() });
+        Ok(())
+    }
+
+    fn place(&self, directory: &Path) -> Place {
+        let holds_messages = directory.ends_with("cur") || directory.ends_with("new");
+        match directory.parent().filter(|folder| holds_messages && is_maildir(folder)) {
+            Some(folder) => Place::Maildir(self.folder_name(folder)),
+            None => Place::Directory,
+        }
+    }
+
+    /// The path from the top of the Maildir, or from the root if the folders have no common top.
+    fn folder_name(&self, folder: &Path) -> String {
+        let dotted = folder.file_name().and_then(|name| name.to_str()?.strip_prefix('.'));
+        if let Some(name) = dotted.filter(|_| folder.parent().is_some_and(is_maildir)) {
+            return name.into();
+        }
+        let within_root = folder.ancestors().take_while(|above| above.starts_with(&self.root));
+        let top = within_root.skip(1).filter(|above| is_maildir(above)).last();
+        let below = folder.strip_prefix(top.unwrap_or(&self.root)).unwrap_or(Path::new(""));
+        match below.to_string_lossy().trim_start_matches('.') {
+            "" => "INBOX".into(),
+            name => name.into(),
+        }
+    }
+
+    /// A folder that the user named is never left out.
+    fn leaves_out(&self, folder: &str) -> bool {
+        let is_root = self.open.len() <= 1;
+        let mut parts = folder.split(['.', '/']);
+        self.options.received_only
+            && !is_root
+            && parts.any(|part| NOT_RECEIVED.contains(&part.to_lowercase().as_str()))
+    }
+}
+
+fn is_maildir(directory: &Path) -> bool {
+    directory.join("cur").is_dir() && directory.join("new").is_dir()
+}
+
+fn list(directory: &Path) -> std::io::Result<Vec<(OsString, bool)>> {
+    let in_maildir = is_maildir(directory);
+    let mut names = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let (name, mut kind) = (entry.file_name(), entry.file_type()?);
+        if kind.is_symlink() {
+            // A broken link stays in the list, so that opening it reports it.
+            kind = fs::metadata(entry.path()).map_or(kind, |target| target.file_type());
+        }
+        let hidden = name.as_encoded_bytes().starts_with(b".");
+        let wanted = if kind.is_dir() {
+            !(in_maildir && name == "tmp") && (!hidden || is_maildir(&entry.path()))
+        } else {
+            // Beside `cur` lie only the server's own files. Opening a pipe would block.
+            !hidden && !in_maildir && (kind.is_file() || kind.is_symlink())
+        };
+        if wanted {
+            names.push((name, kind.is_dir()));
+        }
+    }
+    names.sort_unstable();
+    Ok(names)
+}

@@ -1,0 +1,161 @@
+//! Splits an mbox into messages (RFC 4155), with LF or CRLF line ends.
+//!
+//! A message starts at a `From ` line that ends in a date, or that follows an empty line and gives
+//! at most a sender. So a body's unquoted "From here on" splits nothing. One `>` is taken from each
+//! quoted `From ` line, as mboxrd asks, and the empty line that closes a message is dropped.
+
+use std::io::{self, BufRead, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::mail::MAX_MESSAGE_BYTES;
+
+const KEPT_BYTES: usize = MAX_MESSAGE_BYTES + 1;
+
+/// Longer lines are read in pieces, so that a file without line ends takes no more memory.
+const PIECE_BYTES: u64 = 1 << 16;
+
+/// The subject under which UW IMAP and Pine keep a folder's state in its first message.
+const PLACEHOLDER: &[u8] = b"Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA";
+
+static DATED: LazyLock<Regex> = LazyLock::new(|| {
+    let day = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ +(?:\d{4} +)?";
+    Regex::new(&format!(r"(?-u)\AFrom .*{day}\d\d?:\d\d(?::\d\d)?(?: +[A-Z\d+:()-]+)*\s*\z"))
+        .expect("a valid pattern")
+});
+static UNDATED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\AFrom (?:-|MAILER-DAEMON|\S+@\S*\w)\s*\z").expect("a valid pattern")
+});
+
+/// Whether `head`, the start of a file, is that of an mbox.
+pub fn opens(head: &[u8]) -> bool {
+    let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    is_separator(line, true)
+}
+
+fn is_separator(line: &[u8], after_empty_line: bool) -> bool {
+    line.starts_with(b"From ")
+        && (DATED.is_match(line) || after_empty_line && UNDATED.is_match(line))
+}
+
+pub struct Messages<R> {
+    input: R,
+    /// How many parts were read. The first is what comes before the first separator.
+    parts: usize,
+    finished: bool,
+}
+
+impl<R: BufRead> Messages<R> {
+    pub fn new(input: R) -> Self {
+        Messages { input, parts: 0, finished: false }
+    }
+
+    /// Reads up to the next separator or the end.
+    fn read_part(&mut self) -> io::Result<Vec<u8>> {
+        let mut part = Vec::new();
+        let mut at_line_start = true;
+        // The length of the last line if it was empty, which it is taken to be at the start.
+        let mut empty_line = Some(0);
+        loop {
+            let start = part.len();
+            let read = self.input.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut part)?;
+            let line = &part[start..];
+            self.finished = read == 0;
+            if self.finished || at_line_start && is_separator(line, empty_line.is_some()) {
+                part.truncate((start - empty_line.unwrap_or(0)).min(KEPT_BYTES));
+                self.parts += 1;
+                return Ok(part);
+            }
+            let quotes = line.iter().take_while(|&&byte| byte == b'>').count();
+            let is_quoted = at_line_start && quotes > 0 && line[quotes..].starts_with(b"From ");
+            empty_line = (at_line_start && matches!(line, b"\n" | b"\r\n")).then_some(read);
+            at_line_start = line.ends_with(b"\n");
+            if is_quoted {
+                part.remove(start);
+            }
+            // Two bytes more, so that dropping a closing CRLF still leaves all that is kept.
+            part.truncate(KEPT_BYTES + 2);
+        }
+    }
+}
+
+impl<R: BufRead> Iterator for Messages<R> {
+    type Item = io::Result<Vec<u8>>;
+
+    fn next(&mut self) -> Option<io::Result<Vec<u8>>> {
+        while !self.finished {
+            let part = match self.read_part() {
+                Ok(part) => part,
+                error => return Some(error),
+            };
+            let is_placeholder = self.parts == 2 && has_placeholder_subject(&part);
+            if !is_placeholder && !part.trim_ascii().is_empty() {
+                return Some(Ok(part));
+            }
+        }
+        None
+    }
+}
+
+fn has_placeholder_subject(message: &[u8]) -> bool {
+    let lines = message.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
+    lines.take_while(|line| !line.is_empty()).any(|line| line == PLACEHOLDER)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    const SEPARATOR: &str = "From a@example.org Thu Jan  1 00:00:00 1970\n";
+
+    fn split(mbox: &str) -> Vec<String> {
+        Messages::new(mbox.as_bytes()).map(|raw| String::from_utf8(raw.unwrap()).unwrap()).collect()
+    }
+
+    #[test]
+    fn messages_written_as_mboxrd_come_back_byte_for_byte() {
+        let lines = [SEPARATOR, "From me\n", ">From me\n", ">>From \n", "> From\n", "\n", "text\n"];
+        let quote = regex::Regex::new("(?m)^(>*From )").unwrap();
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..200 {
+            let messages: Vec<String> = (0..random.random_range(1..5))
+                .map(|_| (0..6).map(|_| *lines.choose(&mut random).unwrap()).collect::<String>())
+                .map(|body| format!("Subject: x\n\n{body}"))
+                .collect();
+            let framed = |message| format!("{SEPARATOR}{}\n", quote.replace_all(message, ">$1"));
+            let mbox: String = messages.iter().map(|message| framed(message)).collect();
+            assert_eq!(split(&mbox), messages);
+            let crlf = |text: &String| text.replace('\n', "\r\n");
+            assert_eq!(split(&crlf(&mbox)), messages.iter().map(crlf).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn the_separators_of_common_mail_programs_split_and_prose_does_not() {
+        for (line, messages) in [
+            ("From - Tue Mar 04 09:15:02 2025", 2),
+            ("From 1790@xxx Tue Mar 04 09:15:02 +0000 2025", 2),
+            ("From ann at example.org  Tue Mar  4 09:15:02 2025", 2),
+            ("From ann@example.org Tue, 4 Mar 2025 09:15:02 -0500 (EST)", 2),
+            ("From ann@example.org", 2),
+            ("From here on, all is well.", 1),
+            ("From Mon Mar 3 09:00 we are closed", 1),
+        ] {
+            let mbox = format!("{SEPARATOR}Subject: one\n\n{line}\nSubject: two\n");
+            assert_eq!(split(&mbox).len(), messages, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_huge_message_is_cut_and_the_next_is_whole() {
+        let huge = "x".repeat(MAX_MESSAGE_BYTES + 100_000);
+        let messages = split(&format!("{SEPARATOR}{huge}\n\n{SEPARATOR}Subject: next\n"));
+        assert_eq!(messages[0].len(), MAX_MESSAGE_BYTES + 1);
+        assert_eq!(messages[1], "Subject: next\n");
+    }
+}

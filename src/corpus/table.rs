@@ -1,0 +1,145 @@
+//! Mail as a CSV table, one message to a row.
+//!
+//! The header is the line near the top that names the most known columns, so a title may lie above
+//! it, and it also settles the separator. Empty rows and repeats of the header are passed over. A
+//! row that does not fit the header is an error, since it means that quoting has gone wrong.
+
+use std::io::{BufRead, BufReader, Cursor, Read, Take};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use encoding_rs_io::DecodeReaderBytes;
+use itertools::{Itertools, iproduct};
+
+use super::{Content, Label};
+use crate::mail::MAX_MESSAGE_BYTES;
+
+/// Column names, best first, in lower case and with only their letters.
+const BODY: [&str; 8] =
+    ["body", "content", "emailtext", "emailbody", "textcombined", "text", "message", "email"];
+const SUBJECT: [&str; 2] = ["subject", "emailsubject"];
+const LABEL: [&str; 6] = ["label", "emailtype", "class", "spamham", "category", "spam"];
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+const HEADER_WITHIN_LINES: usize = 30;
+const HEADER_WITHIN_BYTES: u64 = 1 << 16;
+
+struct Layout {
+    separator: u8,
+    header: StringRecord,
+    lines_above: usize,
+    body: usize,
+    subject: Option<usize>,
+    label: Option<usize>,
+}
+
+impl Layout {
+    fn find(head: &[u8]) -> Option<Layout> {
+        let lines = head.split(|&byte| byte == b'\n').take(HEADER_WITHIN_LINES).enumerate();
+        iproduct!(lines, SEPARATORS)
+            .filter_map(|((above, line), separator)| Layout::of(line, separator, above))
+            .min_by_key(|layout| [layout.subject, layout.label].map(|column| column.is_none()))
+    }
+
+    fn of(line: &[u8], separator: u8, lines_above: usize) -> Option<Layout> {
+        let header = reader(separator).from_reader(line).records().next()?.ok()?;
+        let letters = |cell: &str| cell.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+        let names: Vec<String> = header.iter().map(letters).collect();
+        let column =
+            |known: &[&str]| known.iter().find_map(|known| names.iter().position(|n| n == known));
+        let (body, subject, label) = (column(&BODY)?, column(&SUBJECT), column(&LABEL));
+        Some(Layout { separator, header, lines_above, body, subject, label })
+    }
+
+    fn message(&self, row: &StringRecord) -> Result<(Option<Label>, Content)> {
+        let (needed, allowed) = (filled_width(&self.header), self.header.len());
+        ensure!(
+            row.len() >= needed && filled_width(row) <= allowed,
+            "it has {} cells and the header has {needed}; check the quotes around its text",
+            row.len()
+        );
+        let cell = |column: Option<usize>| column.and_then(|column| row.get(column)).unwrap_or("");
+        let label = match cell(self.label).trim() {
+            "" => None,
+            word => Some(Label::from_cell(word).with_context(|| {
+                format!("unknown label {:?}; use ham, phish, spam, 0 or 1", format!("{word:.40}"))
+            })?),
+        };
+        let text = |column| cell(column).trim().replace("\r\n", "\n");
+        Ok((label, Content::Text { subject: text(self.subject), body: text(Some(self.body)) }))
+    }
+}
+
+fn reader(separator: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true);
+    builder
+}
+
+fn filled_width(row: &StringRecord) -> usize {
+    row.iter().positions(|cell| !cell.trim().is_empty()).last().map_or(0, |last| last + 1)
+}
+
+/// Whether `head`, the start of a file whose name does not tell, is that of a table.
+pub fn opens(head: &[u8]) -> bool {
+    let mut text = Vec::new();
+    DecodeReaderBytes::new(head).read_to_end(&mut text).is_ok()
+        && Layout::find(&text).is_some_and(|layout| layout.subject.or(layout.label).is_some())
+}
+
+pub struct Rows {
+    layout: Layout,
+    /// The limit is set anew for each row.
+    reader: csv::Reader<Take<Box<dyn Read + Send>>>,
+    row: StringRecord,
+}
+
+pub fn rows(input: impl Read + Send + 'static) -> Result<Rows> {
+    let mut text = DecodeReaderBytes::new(input);
+    let mut head = Vec::new();
+    text.by_ref().take(HEADER_WITHIN_BYTES).read_to_end(&mut head)?;
+    let layout = Layout::find(&head).with_context(|| {
+        format!("no header row names the column with the text; call it {}", BODY[0])
+    })?;
+    let mut text = BufReader::new(Cursor::new(head).chain(text));
+    for _ in 0..layout.lines_above {
+        text.skip_until(b'\n')?;
+    }
+    let text: Box<dyn Read + Send> = Box::new(text);
+    let reader = reader(layout.separator).from_reader(text.take(0));
+    Ok(Rows { layout, reader, row: StringRecord::new() })
+}
+
+impl Rows {
+    /// Reads one row, and says whether there was one.
+    fn advance(&mut self) -> Result<bool> {
+        self.reader.get_mut().set_limit(MAX_MESSAGE_BYTES as u64);
+        let outcome = self.reader.read_record(&mut self.row);
+        if self.reader.get_ref().limit() == 0 {
+            bail!("it is over {} MiB; check the quotes around its text", MAX_MESSAGE_BYTES >> 20);
+        }
+        outcome.map_err(|error| match error.kind() {
+            ErrorKind::Utf8 { .. } => anyhow!("it is not UTF-8; save the file as \"CSV UTF-8\""),
+            _ => error.into(),
+        })
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<(Option<Label>, Content)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let line = self.reader.position().line() + self.layout.lines_above as u64;
+            let message = match self.advance() {
+                Ok(false) => return None,
+                Ok(true) if filled_width(&self.row) == 0 || self.row == self.layout.header => {
+                    continue;
+                }
+                Ok(true) => self.layout.message(&self.row),
+                Err(error) => Err(error),
+            };
+            return Some(message.with_context(|| format!("the row at line {line}")));
+        }
+    }
+}
