@@ -19,8 +19,8 @@ pub fn organisation(host: &str) -> &str {
     let is_private = |name: &&str| {
         psl::suffix(name.as_bytes()).is_some_and(|suffix| suffix.typ() == Some(psl::Type::Private))
     };
-    let registered = registrable(host);
-    parents(registered).filter(is_private).last().unwrap_or(registered)
+    let Some(landlord) = parents(host).filter(is_private).last() else { return registrable(host) };
+    parents(landlord).skip(1).find_map(psl::domain_str).unwrap_or(landlord)
 }
 
 /// The public suffix of `host`, if the list knows it.
