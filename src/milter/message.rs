@@ -1,0 +1,120 @@
+//! One message as the MTA presents it: the envelope, and headers and body joined again.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use super::buffer::{Budget, Buffer};
+use super::codec;
+
+/// How much of the subject is kept for a filter that wants to rewrite it.
+const MAX_SUBJECT: usize = 4096;
+
+/// What SMTP and the MTA say about a message.
+#[derive(Debug)]
+pub struct Envelope {
+    pub client: Option<IpAddr>,
+    /// `{daemon_name}`: which of the MTA's listeners took the message.
+    pub daemon_name: String,
+    /// Whether the client authenticated: `{auth_authen}`.
+    pub logged_in: bool,
+    pub queue_id: String,
+    /// Without angle brackets; empty for a bounce.
+    pub sender: String,
+    recipients: Buffer,
+}
+
+impl Envelope {
+    /// Without angle brackets.
+    pub fn recipients(&self) -> impl Iterator<Item = String> {
+        codec::strings(&self.recipients).map(address)
+    }
+
+    /// False if the budget had no room for some of them.
+    pub fn has_all_recipients(&self) -> bool {
+        self.recipients.len() == self.recipients.offered()
+    }
+}
+
+/// A message, complete once a session hands it over.
+#[derive(Debug)]
+pub struct Mail {
+    pub envelope: Envelope,
+    /// Headers, a blank line and the body, with CRLF line ends.
+    pub content: Buffer,
+    /// The start of the first Subject header's value, as written.
+    pub subject: Option<Vec<u8>>,
+    /// How often each header that the session watches occurs, also past the end of `content`.
+    pub watched: Vec<(&'static str, u32)>,
+    in_subject: bool,
+    in_body: bool,
+}
+
+impl Mail {
+    pub(super) fn new(budget: &Arc<Budget>, watched: &[&'static str]) -> Self {
+        let envelope = Envelope {
+            client: None,
+            daemon_name: String::new(),
+            logged_in: false,
+            queue_id: String::new(),
+            sender: String::new(),
+            recipients: Buffer::new(budget),
+        };
+        Self {
+            envelope,
+            content: Buffer::new(budget),
+            subject: None,
+            watched: watched.iter().map(|&name| (name, 0)).collect(),
+            in_subject: false,
+            in_body: false,
+        }
+    }
+
+    pub(super) fn push_recipient(&mut self, recipient: &[u8]) {
+        self.envelope.recipients.push(recipient);
+        self.envelope.recipients.push(b"\0");
+    }
+
+    pub(super) fn begin_header(&mut self, name: &[u8], separator: &[u8]) {
+        self.content.push(name);
+        self.content.push(separator);
+        let name = name.trim_ascii();
+        for (watched, count) in &mut self.watched {
+            if name.eq_ignore_ascii_case(watched.as_bytes()) {
+                *count = count.saturating_add(1);
+            }
+        }
+        self.in_subject = self.subject.is_none() && name.eq_ignore_ascii_case(b"subject");
+        if self.in_subject {
+            self.subject = Some(Vec::new());
+        }
+    }
+
+    /// The protocol folds values with a bare LF.
+    pub(super) fn push_header_value(&mut self, mut value: &[u8]) {
+        if let Some(subject) = self.subject.as_mut().filter(|_| self.in_subject) {
+            subject.extend(value.iter().take(MAX_SUBJECT - subject.len()));
+        }
+        while let Some(fold) = memchr::memchr(b'\n', value) {
+            self.content.push(&value[..fold]);
+            self.content.push(if self.content.ends_with(b"\r") { b"\n" } else { b"\r\n" });
+            value = &value[fold + 1..];
+        }
+        self.content.push(value);
+    }
+
+    pub(super) fn end_header(&mut self) {
+        self.content.push(b"\r\n");
+    }
+
+    pub(super) fn push_body(&mut self, chunk: &[u8]) {
+        if !std::mem::replace(&mut self.in_body, true) {
+            self.content.push(b"\r\n");
+        }
+        self.content.push(chunk);
+    }
+}
+
+/// Postfix leaves the angle brackets off mail from sendmail(1).
+pub(super) fn address(path: &[u8]) -> String {
+    String::from_utf8_lossy(path).trim().trim_start_matches('<').trim_end_matches('>').to_owned()
+}
