@@ -1,1 +1,5 @@
 //! The daemon.
+
+pub mod settings;
+
+pub use settings::Settings;
