@@ -1,8 +1,123 @@
-//! `phishd evaluate`.
+//! `phishd evaluate`: how much of each labelled source a model flags.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use super::common::Common;
+use super::labelled::{self, Mail, printable};
+use super::progress;
+use crate::corpus::Label;
+use crate::detector::dataset::evaluation::{self, Evaluation, Outcome};
+use crate::detector::dataset::{self, Manifest, Sample};
+use crate::detector::{Features, Model, Score, Site};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    mail: Mail,
+    /// Score each training source with a model trained and calibrated without its family
+    #[arg(long, conflicts_with = "model")]
+    cross_validate: bool,
+    /// Also list the flagged ham and missed phishing of the sources whose names contain this
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "", conflicts_with = "json")]
+    errors: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    common: Common,
+}
 
-pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not written yet")
+pub fn run(args: Args) -> Result<ExitCode> {
+    let settings = args.common.settings()?;
+    let (model, site) = (
+        settings.model_file().map_or_else(crate::detector::Model::builtin, |path| {
+            crate::detector::Model::load(&path)
+        })?,
+        anyhow::Ok(crate::detector::Site::default())?,
+    );
+    let manifest = args.mail.manifest()?;
+    ensure!(!manifest.sources.is_empty(), "name the mail with --ham, --phish or --manifest");
+    let samples = if args.cross_validate {
+        cross_validate(&manifest, &model, &site)?
+    } else {
+        let threshold = model.threshold().get();
+        labelled::load(&manifest, |message| Outcome {
+            score: model.assess(message, &site).score.get(),
+            threshold,
+        })?
+    };
+    let evaluation = evaluation::evaluate(&manifest, &samples);
+    let out = &mut io::stdout().lock();
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string(&evaluation)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    print(out, &evaluation)?;
+    if !args.cross_validate {
+        writeln!(
+            out,
+            "Model {}, threshold {}. Figures for mail that it was trained on flatter it.",
+            model.id(),
+            model.threshold()
+        )?;
+    }
+    for sample in &samples {
+        let is_error = sample.label != Label::Spam
+            && sample.value.is_flagged() != (sample.label == Label::Phish);
+        let is_asked_for = |name: &String| {
+            evaluation::reported_as(&manifest, &samples, sample)
+                .is_some_and(|source| source.contains(name))
+        };
+        if is_error && args.errors.as_ref().is_some_and(is_asked_for) {
+            writeln!(
+                out,
+                "{:<5} {} {}",
+                sample.label,
+                Score::new(sample.value.score),
+                printable(&sample.origin)
+            )?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn cross_validate(manifest: &Manifest, model: &Model, site: &Site) -> Result<Vec<Sample<Outcome>>> {
+    let samples = labelled::load(manifest, |message| Features::of(message, site))?;
+    let bar = progress::bar(dataset::CROSS_VALIDATION_STEPS, "training");
+    let outcomes =
+        dataset::cross_validate(manifest, &samples, model.calibration().target_fpr, &|| {
+            bar.inc(1)
+        })?;
+    Ok(samples.into_iter().zip(outcomes).map(|(sample, outcome)| sample.with(outcome)).collect())
+}
+
+fn print(out: &mut impl Write, evaluation: &Evaluation) -> io::Result<()> {
+    let rates = || evaluation.sources.iter().chain(&evaluation.totals);
+    let width = rates()
+        .map(|rate| rate.source.chars().count())
+        .max()
+        .unwrap_or_default()
+        .max("source".len());
+    writeln!(
+        out,
+        "{:<width$}  label  messages  campaigns  flagged     rate  95% interval",
+        "source"
+    )?;
+    for (index, rate) in rates().enumerate() {
+        let gap = if index == evaluation.sources.len() { "\n" } else { "" };
+        let [share, low, high] = [rate.rate, rate.low, rate.high].map(|share| 100.0 * share);
+        writeln!(
+            out,
+            "{gap}{:<width$}  {:<5}  {:>8}  {:>9}  {:>7}  {share:>6.2}%  {low:.2} to {high:.2}",
+            printable(&rate.source),
+            rate.label,
+            rate.messages,
+            rate.campaigns,
+            rate.flagged
+        )?;
+    }
+    evaluation.auc.map_or(Ok(()), |auc| writeln!(out, "AUC {auc:.4}"))
 }

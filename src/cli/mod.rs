@@ -9,6 +9,7 @@ mod common;
 mod diagnose;
 mod evaluate;
 mod feedback;
+mod labelled;
 mod manual;
 mod model;
 mod progress;

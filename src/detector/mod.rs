@@ -1,1 +1,23 @@
-//! From a message to a verdict.
+//! From a [`Message`](crate::mail::Message) and a [`Site`] to a [`Verdict`].
+//!
+//! Scoring is a pure function: it reads no clock, file or network, and a [`Model`] never changes.
+//! `docs/model-card.md` gives the method and the measurements.
+
+pub mod dataset;
+mod facts;
+mod features;
+mod knowledge;
+mod model;
+pub mod paper;
+mod party;
+pub mod signals;
+mod site;
+mod targets;
+pub mod train;
+mod two_stage;
+mod verdict;
+
+pub use features::Features;
+pub use model::{Calibration, Model};
+pub use site::{Person, Site, SiteSettings};
+pub use verdict::{Assessment, Score, Verdict};

@@ -16,10 +16,7 @@ pub fn registrable(host: &str) -> &str {
 
 /// The part of `host` that was bought from a registry: `a.b.github.io` gives `github.io`.
 pub fn organisation(host: &str) -> &str {
-    let is_private = |name: &&str| {
-        psl::suffix(name.as_bytes()).is_some_and(|suffix| suffix.typ() == Some(psl::Type::Private))
-    };
-    let Some(landlord) = parents(host).filter(is_private).last() else { return registrable(host) };
+    let Some(landlord) = parents(host).filter(|name| is_shared(name)).last() else { return registrable(host) };
     parents(landlord).skip(1).find_map(psl::domain_str).unwrap_or(landlord)
 }
 
@@ -49,4 +46,9 @@ pub fn is_address(host: &str) -> bool {
     host.starts_with('[')
         || (host.ends_with(|last: char| last.is_ascii_digit())
             && host.parse::<std::net::Ipv4Addr>().is_ok())
+}
+
+/// Whether `host` lies under a suffix in the list's private section, where a company hands out names.
+pub fn is_shared(host: &str) -> bool {
+    psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.typ() == Some(psl::Type::Private))
 }

@@ -1,0 +1,167 @@
+//! What every family of signals needs to know of a message, worked out once.
+
+use std::ops::Range;
+
+use super::Site;
+use super::knowledge::{Knowledge, Meaning, Topic, word_hash};
+use super::party::Party;
+use super::targets::{self, Target};
+use crate::mail::fold::{Folded, fold_words};
+use crate::mail::{Mailbox, Message};
+
+/// Words read from the top of the text. A lure comes first, and filler after it changes nothing.
+const LEAD_WORDS: usize = 300;
+/// Bytes read from the end of a longer text, where the sender signs.
+const TAIL_BYTES: usize = 400;
+const HEADER_WORDS: usize = 60;
+
+/// The folded text of a message, by where it stands.
+pub struct Texts {
+    name: Folded,
+    subject: Folded,
+    lead: Folded,
+    tail: Folded,
+}
+
+impl Texts {
+    pub fn of(message: &Message) -> Self {
+        let name = message.from.first().map_or("", |sender| &sender.name);
+        let mut lead = fold_words(&message.text, LEAD_WORDS);
+        let is_long = lead.words().nth(LEAD_WORDS - 1).is_some();
+        let tail = &message.text
+            [message.text.ceil_char_boundary(message.text.len().saturating_sub(TAIL_BYTES))..];
+        // A short note can leave the lure to an attached page or invitation.
+        if let Some(file) =
+            message.attachments.iter().find(|file| !is_long && !file.text.is_empty())
+        {
+            lead.text.extend([" ", &fold_words(&file.text, LEAD_WORDS / 2).text]);
+        }
+        Self {
+            name: fold_words(name, HEADER_WORDS),
+            subject: fold_words(&message.subject, HEADER_WORDS),
+            lead,
+            tail: if is_long { fold_words(tail, LEAD_WORDS) } else { Folded::default() },
+        }
+    }
+}
+
+/// One piece of text, with the known phrases in it.
+pub struct Passage<'a> {
+    pub folded: &'a Folded,
+    /// Each word with its hash.
+    pub words: Vec<(&'a str, u64)>,
+    pub phrases: Vec<(Meaning, Range<usize>)>,
+}
+
+impl<'a> Passage<'a> {
+    pub fn new(folded: &'a Folded, knowledge: &Knowledge) -> Self {
+        let mut words = Vec::with_capacity(folded.text.len() / 4);
+        words.extend(folded.words().map(|word| (word, word_hash(word))));
+        let mut phrases = Vec::new();
+        knowledge.phrases.search(&words, |meaning, place| phrases.push((meaning, place)));
+        Self { folded, words, phrases }
+    }
+
+    /// The places that speak of `topic`, of which none overlap.
+    pub fn on(&self, topic: Topic) -> impl Iterator<Item = &Range<usize>> {
+        let mut taken = 0;
+        let places =
+            self.phrases.iter().filter(move |(meaning, _)| *meaning == Meaning::Topic(topic));
+        places
+            .map(|(_, place)| place)
+            .filter(move |place| std::mem::replace(&mut taken, place.end) <= place.start)
+    }
+}
+
+/// A message, and what is known of the parties to it.
+pub struct Facts<'a> {
+    pub message: &'a Message,
+    pub site: &'a Site,
+    pub knowledge: &'a Knowledge,
+    pub name: Passage<'a>,
+    pub subject: Passage<'a>,
+    pub lead: Passage<'a>,
+    /// Empty unless the text goes on past the lead.
+    pub tail: Passage<'a>,
+    /// The domain in From; `None` if there is none.
+    pub sender: Option<Party>,
+    /// Who wrote a message that a list or a person has passed on under their own address.
+    pub author: Option<Party>,
+    /// Where the links lead, the likeliest call to action first.
+    pub targets: Vec<Target>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(message: &'a Message, texts: &'a Texts, site: &'a Site) -> Self {
+        let knowledge = &*site.knowledge;
+        let party = |host: &str| host.contains('.').then(|| Party::new(host, knowledge));
+        let mut facts = Self {
+            message,
+            site,
+            knowledge,
+            name: Passage::new(&texts.name, knowledge),
+            subject: Passage::new(&texts.subject, knowledge),
+            lead: Passage::new(&texts.lead, knowledge),
+            tail: Passage::new(&texts.tail, knowledge),
+            sender: message.from.first().and_then(|sender| party(sender.domain())),
+            author: None,
+            targets: Vec::new(),
+        };
+        facts.author = facts.original_domain().and_then(|host| party(&host));
+        facts.targets = targets::of(&facts);
+        facts
+    }
+
+    /// The parties that the message comes from.
+    pub fn senders(&self) -> impl Iterator<Item = &Party> {
+        self.sender.iter().chain(&self.author)
+    }
+
+    /// The link that the reader is most likely meant to follow.
+    pub fn main_target(&self) -> Option<&Target> {
+        self.targets.first()
+    }
+
+    /// How often the sender's name, the subject and the text speak of `topic`.
+    pub fn mentions(&self, topic: Topic) -> usize {
+        [&self.name, &self.subject, &self.lead]
+            .iter()
+            .map(|passage| passage.on(topic).count())
+            .sum()
+    }
+
+    /// Whether `mailbox` is the address of the list that the message says it came through.
+    pub fn is_list(&self, mailbox: &Mailbox) -> bool {
+        let mut posts = self.message.headers.undecoded("List-Post");
+        !mailbox.malformed
+            && posts.any(|post| post.to_lowercase().contains(&format!(":{}", mailbox.address)))
+    }
+
+    /// Lists rewrite From to pass DMARC, and people forward mail inline. Either claim can be
+    /// forged, so the author excuses only links to the author's own domain and its own brand name.
+    fn original_domain(&self) -> Option<String> {
+        let message = self.message;
+        let is_rewritten = self.name.words.iter().any(|(word, _)| *word == "via")
+            && self.is_list(message.from.first()?);
+        if is_rewritten {
+            let original = message.headers.mailboxes("X-Original-From");
+            let mut candidates = original.iter().chain(&message.reply_to);
+            return candidates
+                .find(|mailbox| !self.is_list(mailbox))
+                .map(|mailbox| mailbox.domain().to_owned());
+        }
+        let is_forward =
+            |(word, _): &(&str, u64)| matches!(*word, "fwd" | "fw" | "wg" | "tr" | "rv" | "enc");
+        self.subject.words.iter().take(3).find(|word| is_forward(word))?;
+        let labels = ["From:", "Von:", "De:", "De :", "Van:", "Da:"];
+        let mut lines =
+            message.text.lines().take(20).map(|line| line.trim_start_matches(['>', ' ', '*']));
+        let line = lines.find(|line| labels.iter().any(|label| line.starts_with(label)))?;
+        let host = line
+            .rsplit_once('@')?
+            .1
+            .split(|next: char| !next.is_alphanumeric() && !".-".contains(next))
+            .next()?;
+        Some(crate::mail::domain::to_ascii(host))
+    }
+}

@@ -1,0 +1,126 @@
+//! A message reduced to numbers: hashed words, and the values of its signals.
+//!
+//! Features hold no text. The store keeps them so that a later model can rescore and learn from
+//! mail that is gone, which makes their encoding a stored format.
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+
+use super::Site;
+use super::facts::{Facts, Texts};
+use super::knowledge::word_hash;
+use super::signals::{self, Findings};
+use crate::mail::Message;
+
+/// The message itself, then each message attached to it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Features(pub(super) Vec<View>);
+
+#[derive(Serialize, Deserialize)]
+enum Stored<T> {
+    V1(T),
+}
+
+/// The features of one message, apart from those attached to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    /// Hashes of words and word pairs, each once, in no order that tells the text.
+    pub words: Vec<u32>,
+    /// Signal ids with their values.
+    pub signals: Vec<(u32, f32)>,
+    /// Whether there was a From header, without which most signals mean nothing.
+    pub has_sender: bool,
+}
+
+impl Features {
+    pub fn of(message: &Message, site: &Site) -> Self {
+        Self(observe(message, site).map(|(view, _)| view).collect())
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let views: Vec<View> = self.0.iter().map(View::sorted).collect();
+        postcard::to_stdvec(&Stored::V1(views)).expect("plain numbers always serialise")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> anyhow::Result<Self> {
+        let Stored::V1(views) =
+            postcard::from_bytes(bytes).context("the stored features are damaged")?;
+        Ok(Self(views))
+    }
+
+    /// The name and value of each signal, the message's own first.
+    pub fn signals(&self) -> impl Iterator<Item = (&'static str, f32)> {
+        let values = self.0.iter().flat_map(|view| &view.signals);
+        values.filter_map(|&(id, value)| {
+            Some((signals::all().find(|signal| signal.id == id)?.name, value))
+        })
+    }
+
+    /// The message's own view.
+    pub fn own(&self) -> &View {
+        static EMPTY: View = View { words: Vec::new(), signals: Vec::new(), has_sender: false };
+        self.0.first().unwrap_or(&EMPTY)
+    }
+}
+
+impl View {
+    /// This view with the order of its words forgotten.
+    pub(super) fn sorted(&self) -> Self {
+        let mut view = self.clone();
+        view.words.sort_unstable();
+        view
+    }
+}
+
+/// The view and findings of `message`, then of each message attached to it.
+pub(super) fn observe<'a>(
+    message: &'a Message,
+    site: &'a Site,
+) -> impl Iterator<Item = (View, Findings)> + 'a {
+    std::iter::once(message).chain(&message.attached).map(|message| {
+        let texts = Texts::of(message);
+        let facts = Facts::new(message, &texts, site);
+        let findings = Findings::of(&facts);
+        let signals = findings.0.iter().map(|finding| (finding.signal.id, finding.value)).collect();
+        (View { words: words(&facts), signals, has_sender: !message.from.is_empty() }, findings)
+    })
+}
+
+/// Numbers and marks of replying tell when and where mail was collected, so they are left out.
+fn words(facts: &Facts<'_>) -> Vec<u32> {
+    let is_wording = |(word, _): &&(&str, u64)| {
+        word.len() <= 24
+            && !word.bytes().any(|byte| byte.is_ascii_digit())
+            && !matches!(*word, "re" | "fw" | "fwd")
+    };
+    let mut seen = rustc_hash::FxHashSet::with_capacity_and_hasher(
+        2 * facts.lead.words.len() + 64,
+        Default::default(),
+    );
+    let mut hashes = Vec::with_capacity(seen.capacity());
+    let mut add = |hash: u64| {
+        let short = (hash >> 32) as u32;
+        if seen.insert(short) {
+            hashes.push(short);
+        }
+    };
+    for passage in [&facts.name, &facts.subject, &facts.lead] {
+        let mut previous = None;
+        for &(_, hash) in passage.words.iter().filter(is_wording) {
+            add(hash);
+            if let Some(previous) = previous.replace(hash) {
+                add(pair(previous, hash));
+            }
+        }
+    }
+    // Which sender links to which host is what a site's own mail can teach.
+    if let Some(sender) = &facts.sender {
+        let target = facts.main_target().map_or("", |target| target.party.domain());
+        add(pair(word_hash(sender.domain()), word_hash(target)));
+    }
+    hashes
+}
+
+fn pair(first: u64, second: u64) -> u64 {
+    (first.rotate_left(23) ^ second).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

@@ -1,0 +1,147 @@
+//! Brands: the names that they go by, the domains that they own, and the domains that imitate those.
+
+use anyhow::bail;
+use rustc_hash::FxHashMap;
+
+use super::{Meaning, Phrases, Spelling};
+use crate::mail::domain;
+use crate::mail::fold::fold;
+
+/// The shortest label in which one wrong letter is taken for imitation rather than chance.
+const MIN_MISSPELT: usize = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BrandId(u32);
+
+/// A brand's name, as matched.
+#[derive(Clone, Copy)]
+pub struct Name {
+    pub brand: BrandId,
+    /// Whether it is also an ordinary word or a personal name.
+    pub ambiguous: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Brands {
+    titles: Vec<String>,
+    /// By [`loose`] spelling.
+    names: FxHashMap<String, Name>,
+    /// By domain or `label.*`.
+    owners: FxHashMap<String, Vec<BrandId>>,
+    /// The unambiguous names that are also a label of the brand's, by their length.
+    labels: Vec<Vec<(String, BrandId)>>,
+}
+
+/// Folded text without spaces, and with the ASCII characters that pass for each other made one.
+pub fn loose(folded: &str) -> String {
+    let merged = folded.chars().filter_map(|letter| match letter {
+        'l' | '1' => Some('i'),
+        '0' => Some('o'),
+        ' ' | '-' | '_' => None,
+        _ => Some(letter),
+    });
+    let merged: String = merged.collect();
+    if merged.contains("rn") || merged.contains("vv") {
+        merged.replace("rn", "m").replace("vv", "w")
+    } else {
+        merged
+    }
+}
+
+impl Brands {
+    pub(super) fn add(
+        &mut self,
+        line: &str,
+        phrases: &mut Phrases<Meaning>,
+        spelling: &mut Spelling,
+    ) -> anyhow::Result<()> {
+        let [title, others, domains] = line.split('|').map(str::trim).collect::<Vec<_>>()[..]
+        else {
+            bail!("expected \"Name | other names | domains\"");
+        };
+        // A second line for a brand adds to the first.
+        let shown = title.trim_start_matches('~');
+        let known = self.names.get(&loose(&fold(shown).text)).map(|name| name.brand);
+        let brand = known
+            .filter(|&known| self.title(known).eq_ignore_ascii_case(shown))
+            .unwrap_or_else(|| {
+                self.titles.push(shown.to_owned());
+                BrandId(self.titles.len() as u32 - 1)
+            });
+        let domains: Vec<String> = domains
+            .split([' ', '\t', ',', ';'])
+            .filter(|name| !name.is_empty())
+            .map(domain::to_ascii)
+            .collect();
+        for name in others.split(',').map(str::trim).chain([title]).filter(|name| !name.is_empty())
+        {
+            let ambiguous = name.starts_with('~');
+            let folded =
+                if ambiguous { fold(name).text } else { phrases.add(name, Meaning::Brand(brand)) };
+            spelling.learn(&folded);
+            self.names.entry(loose(&folded)).or_insert(Name { brand, ambiguous });
+            let label = folded.replace(' ', "");
+            if !ambiguous && domains.iter().any(|owned| domain::label(owned) == label) {
+                self.labels.resize(self.labels.len().max(label.len() + 1), Vec::new());
+                self.labels[label.len()].push((label, brand));
+            }
+        }
+        for owned in domains {
+            self.owners.entry(owned).or_default().push(brand);
+        }
+        Ok(())
+    }
+
+    pub fn title(&self, brand: BrandId) -> &str {
+        &self.titles[brand.0 as usize]
+    }
+
+    /// The brand with this name, given in its [`loose`] spelling.
+    pub fn named(&self, loose: &str) -> Option<Name> {
+        self.names.get(loose).copied()
+    }
+
+    /// The brands that own `host`, which lies in the registrable domain `registered`.
+    pub fn owners(&self, host: &str, registered: &str) -> Vec<BrandId> {
+        let worldwide = registered.split_once('.').and_then(|(label, suffix)| {
+            let is_country = suffix.rsplit('.').next().is_some_and(|last| last.len() == 2);
+            let is_public = || domain::organisation(registered) == registered;
+            self.owners
+                .get(&format!("{label}.*"))
+                .filter(|_| (suffix == "com" || is_country) && is_public())
+        });
+        let listed = domain::parents(host).filter_map(|name| self.owners.get(name));
+        listed.chain(worldwide).flatten().copied().collect()
+    }
+
+    /// The brand whose label `label` passes for without being it.
+    pub fn imitated(&self, label: &str) -> Option<BrandId> {
+        let lengths = label.len().saturating_sub(1)..=label.len() + 1;
+        let near = lengths.filter_map(|length| self.labels.get(length)).flatten();
+        let mut alike = near.filter(|(real, _)| real.bytes().next() == label.bytes().next());
+        let misspelt = alike.find(|(real, _)| {
+            real.len() >= MIN_MISSPELT && one_slip_apart(real.as_bytes(), label.as_bytes())
+        });
+        let disguised = self
+            .named(&loose(label))
+            .filter(|name| !name.ambiguous && label.len() >= 5)
+            .filter(|name| {
+                let mut real =
+                    self.labels.iter().flatten().filter(|(_, brand)| *brand == name.brand);
+                real.any(|(real, _)| loose(real) == loose(label) && *real != label.replace('-', ""))
+            });
+        disguised.map(|name| name.brand).or(misspelt.map(|(_, brand)| *brand))
+    }
+}
+
+/// Whether one letter added, dropped, changed or swapped with the next turns `a` into `b`.
+pub fn one_slip_apart(a: &[u8], b: &[u8]) -> bool {
+    let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let (a, b) = (&a[shared..], &b[shared..]);
+    let shared = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
+    match (&a[..a.len() - shared], &b[..b.len() - shared]) {
+        ([_], [] | [_]) | ([], [_]) => true,
+        ([first, second], [third, fourth]) => first == fourth && second == third,
+        _ => false,
+    }
+}

@@ -1,0 +1,45 @@
+//! How unlike any language a name is, from the letter pairs of the built-in phrases and brands.
+
+const LETTERS: usize = 26;
+
+/// Letter-pair statistics.
+#[derive(Clone, Default)]
+pub struct Spelling {
+    counts: [[u32; LETTERS]; LETTERS],
+    /// Bits of surprise at the second letter, given the first.
+    surprise: [[f32; LETTERS]; LETTERS],
+}
+
+impl Spelling {
+    pub(super) fn learn(&mut self, folded: &str) {
+        for (first, second) in pairs(folded) {
+            self.counts[first][second] += 1;
+        }
+    }
+
+    /// Fixes the statistics, so that an operator's additions do not move every score.
+    pub(super) fn settle(&mut self) {
+        self.surprise = self.counts.map(|row| {
+            let total = row.iter().sum::<u32>() as f32 + LETTERS as f32;
+            row.map(|count| (total / (count as f32 + 1.0)).log2().min(9.0))
+        });
+    }
+
+    /// From 0 for a word or a short abbreviation to 1 for a long run of random letters and digits.
+    pub fn gibberish(&self, name: &str) -> f32 {
+        // Words cost about 4 bits a pair, and random letters about 6.
+        let letters: f32 =
+            pairs(name).map(|(first, second)| self.surprise[first][second] - 4.6).sum();
+        let is_switch = |pair: &&[u8]| {
+            pair.iter().all(u8::is_ascii_alphanumeric)
+                && pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+        };
+        let switches = name.as_bytes().windows(2).filter(is_switch).count();
+        ((letters + 4.0 * switches.saturating_sub(1) as f32 - 4.0) / 8.0).clamp(0.0, 1.0)
+    }
+}
+
+fn pairs(text: &str) -> impl Iterator<Item = (usize, usize)> {
+    let letters = text.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_lowercase));
+    letters.map(|pair| (usize::from(pair[0] - b'a'), usize::from(pair[1] - b'a')))
+}

@@ -1,0 +1,85 @@
+//! The sections of the knowledge files, as types.
+
+use serde::Deserialize;
+
+use super::BrandId;
+
+/// What a phrase means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Topic(Topic),
+    Role(Role),
+    Brand(BrandId),
+}
+
+/// The sections of `phrases.txt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    SignIn,
+    UpdateDetails,
+    Pay,
+    Call,
+    Reply,
+    Open,
+    Scan,
+    Click,
+    Urgency,
+    Threat,
+    SecurityAlert,
+    Mailbox,
+    Delivery,
+    Prize,
+    Refund,
+    Crypto,
+    AdvanceFee,
+    BossRequest,
+    Extortion,
+    GenericGreeting,
+    JunkOffer,
+    Reassurance,
+    Footer,
+    Conversation,
+}
+
+/// The sections of `roles.txt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Administrator,
+    Generic,
+}
+
+/// The sections of `hosts.txt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostKind {
+    Shortener,
+    Tracker,
+    FreeHosting,
+    Forms,
+    FreeMail,
+    Messenger,
+    Common,
+    Notifier,
+    OpaqueRewriter,
+}
+
+/// The sections of `suffixes.txt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Established,
+    Abused,
+}
+
+/// The sections of `files.txt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    Executable,
+    Archive,
+    DiskImage,
+    Macro,
+    WebPage,
+}

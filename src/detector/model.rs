@@ -1,0 +1,244 @@
+//! A frozen detector with its threshold, and the file that holds it.
+//!
+//! A file is `PHISHDM\0`, the format version as a little-endian `u32`, the BLAKE3 hash of the rest,
+//! and then [`Contents`] in postcard. That layout is fixed for version 1: a change to it, other than
+//! a new last variant of an enum, needs a new version beside this one.
+
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::features::{self, View};
+use super::two_stage::{self, TwoStage};
+use super::{Assessment, Features, Score, Site, Verdict, paper};
+use crate::mail::Message;
+
+const MAGIC: &[u8; 8] = b"PHISHDM\0";
+const VERSION: u32 = 1;
+/// Well above the largest forest that the study saves.
+const MAX_FILE_BYTES: u64 = 128 << 20;
+
+/// How a threshold was set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// Mail that scores above this is flagged.
+    pub threshold: Score,
+    pub target_fpr: f64,
+    /// The legitimate messages behind it.
+    pub ham: usize,
+    /// Whether those were the site's own, without which the target is no promise.
+    pub on_site: bool,
+}
+
+/// Phishing that a model carries, to tell what a change of threshold costs.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Reference {
+    /// Its margin under weights that were fitted without it.
+    pub margin: f64,
+    pub view: View,
+}
+
+impl Reference {
+    pub fn scores(references: &[Self]) -> Vec<f64> {
+        references.iter().map(|reference| two_stage::score(reference.margin).get()).collect()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Scorer {
+    TwoStage(Box<TwoStage>),
+    Paper(Box<paper::Detector>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Contents {
+    /// Where the training and calibration mail came from.
+    description: String,
+    calibration: Calibration,
+    scorer: Arc<Scorer>,
+    /// Encoded apart, since scoring never reads them.
+    references: Arc<[u8]>,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    contents: Contents,
+    id: String,
+}
+
+impl Model {
+    pub fn builtin() -> Result<Self> {
+        Self::from_bytes(include_bytes!("../../model/builtin.model")).context("the built-in model")
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let read = || {
+            let mut bytes = Vec::new();
+            std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+            ensure!(
+                bytes.len() as u64 <= MAX_FILE_BYTES,
+                "it is over {} MiB, which no model is",
+                MAX_FILE_BYTES >> 20
+            );
+            Self::from_bytes(&bytes)
+        };
+        read().with_context(|| format!("cannot load the model {}", path.display()))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let header = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
+        let Some((version, rest)) = header else { bail!("it is not a phishd model file") };
+        let version = u32::from_le_bytes(*version);
+        ensure!(
+            version == VERSION,
+            "it has format version {version}, and this release reads {VERSION}; upgrade phishd"
+        );
+        let intact = rest
+            .split_first_chunk::<32>()
+            .filter(|(checksum, payload)| blake3::hash(payload) == **checksum);
+        let (checksum, payload) = intact
+            .context("its checksum is wrong, so it is damaged or incomplete; copy it again")?;
+        let contents: Contents =
+            postcard::from_bytes(payload).context("its contents cannot be read")?;
+        let Calibration { threshold, target_fpr, .. } = contents.calibration;
+        ensure!((0.0..=1.0).contains(&threshold.get()), "its threshold is not between 0 and 1");
+        ensure!(target_fpr > 0.0 && target_fpr < 1.0, "its target is not between 0 and 1");
+        match &*contents.scorer {
+            Scorer::TwoStage(detector) => detector.validate()?,
+            Scorer::Paper(detector) => detector.validate()?,
+        }
+        Ok(Self { contents, id: short(checksum) })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let payload = encode(&self.contents);
+        [MAGIC, &VERSION.to_le_bytes()[..], blake3::hash(&payload).as_bytes(), &payload].concat()
+    }
+
+    /// Writes the file whole or not at all, so that a daemon watching `path` never sees half of it.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let write = || -> Result<()> {
+            ensure!(!path.exists() || path.is_file(), "it is not an ordinary file");
+            let folder = path
+                .parent()
+                .filter(|parent| !parent.as_os_str().is_empty())
+                .unwrap_or(Path::new("."));
+            let mut file = tempfile::NamedTempFile::new_in(folder)
+                .map_err(|error| std::io::Error::from(error.kind()))?;
+            file.write_all(&self.to_bytes())?;
+            file.as_file().set_permissions(PermissionsExt::from_mode(0o644))?;
+            file.as_file().sync_all()?;
+            Ok(file.persist(path).map(drop)?)
+        };
+        write().with_context(|| format!("cannot write the model {}", path.display()))
+    }
+
+    /// One of the study's detectors as a model.
+    pub fn paper(detector: paper::Detector, calibration: Calibration, description: String) -> Self {
+        Self::new(Scorer::Paper(Box::new(detector)), calibration, description, &[])
+    }
+
+    pub(super) fn new(
+        scorer: Scorer,
+        calibration: Calibration,
+        description: String,
+        references: &[Reference],
+    ) -> Self {
+        Self::sealed(Contents {
+            description,
+            calibration,
+            scorer: Arc::new(scorer),
+            references: encode(references).into(),
+        })
+    }
+
+    fn sealed(contents: Contents) -> Self {
+        Self { id: short(blake3::hash(&encode(&contents)).as_bytes()), contents }
+    }
+
+    /// The same detector at another threshold.
+    pub fn with_calibration(&self, calibration: Calibration) -> Self {
+        Self::sealed(Contents { calibration, ..self.contents.clone() })
+    }
+
+    /// The first twelve hexadecimal digits of the file's checksum.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn description(&self) -> &str {
+        &self.contents.description
+    }
+
+    pub fn calibration(&self) -> &Calibration {
+        &self.contents.calibration
+    }
+
+    pub fn threshold(&self) -> Score {
+        self.contents.calibration.threshold
+    }
+
+    pub(super) fn two_stage(&self) -> Option<&TwoStage> {
+        match &*self.contents.scorer {
+            Scorer::TwoStage(detector) => Some(detector),
+            Scorer::Paper(_) => None,
+        }
+    }
+
+    pub(super) fn references(&self) -> Vec<Reference> {
+        postcard::from_bytes(&self.contents.references).unwrap_or_default()
+    }
+
+    /// The held-out scores of the phishing that the model carries; none for the study's detectors.
+    pub fn reference_scores(&self) -> Vec<f64> {
+        Reference::scores(&self.references())
+    }
+
+    /// The one path from bytes to a verdict. `None` means a fault of ours: the message is unscored.
+    pub fn assess_bytes(&self, raw: &[u8], site: &Site) -> Option<(Message, Assessment)> {
+        let assess = || {
+            let message = Message::parse(raw);
+            let assessment = self.assess(&message, site);
+            (message, assessment)
+        };
+        catch_unwind(AssertUnwindSafe(assess)).ok()
+    }
+
+    /// A message scores as high as the worst of itself and the messages attached to it.
+    pub fn assess(&self, message: &Message, site: &Site) -> Assessment {
+        let (views, mut findings): (Vec<_>, Vec<_>) = features::observe(message, site).unzip();
+        let features = Features(views);
+        let (score, reasons) = match &*self.contents.scorer {
+            Scorer::Paper(detector) => (Score::new(detector.score(message)), Vec::new()),
+            Scorer::TwoStage(detector) => {
+                let (worst, margin) = detector.worst(&features);
+                let mut reasons = detector.reasons(&features.0[worst], findings.swap_remove(worst));
+                if let (1.., Some(first)) = (worst, reasons.first_mut()) {
+                    first.insert_str(0, "has an attached message that ");
+                }
+                (two_stage::score(margin), reasons)
+            }
+        };
+        let threshold = self.threshold();
+        let verdict = if score > threshold { Verdict::Phish } else { Verdict::Clean };
+        Assessment { verdict, score, threshold, reasons, features }
+    }
+
+    /// The score of mail that is known only by its features; `None` for the study's detectors.
+    pub fn score_features(&self, features: &Features) -> Option<Score> {
+        Some(two_stage::score(self.two_stage()?.worst(features).1))
+    }
+}
+
+fn encode(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data always serialises")
+}
+
+fn short(checksum: &[u8; 32]) -> String {
+    data_encoding::HEXLOWER.encode(&checksum[..6])
+}

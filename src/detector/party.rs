@@ -1,0 +1,91 @@
+//! A host that sends a message or that a link leads to, with all that is known of it.
+
+use super::knowledge::{BrandId, HostKind, HostKinds, Knowledge, Standing};
+use crate::mail::domain;
+use crate::mail::fold::fold;
+
+pub struct Party {
+    pub host: String,
+    /// Where the registrable domain starts in `host`.
+    registered: usize,
+    pub kinds: HostKinds,
+    pub standing: Option<Standing>,
+    /// The brands that own it.
+    pub brands: Vec<BrandId>,
+    /// Whether anyone can get such a host for nothing.
+    pub is_hosted: bool,
+}
+
+impl Party {
+    pub fn new(host: &str, knowledge: &Knowledge) -> Self {
+        let host = &host[host.ceil_char_boundary(host.len().saturating_sub(253))..];
+        let registered = domain::registrable(host);
+        let kinds = knowledge.host(host);
+        let is_hosted =
+            kinds.has(HostKind::FreeHosting) || (kinds.is_empty() && domain::is_shared(host));
+        let is_open = is_hosted || kinds.has(HostKind::Forms);
+        Self {
+            registered: host.len() - registered.len(),
+            kinds,
+            standing: knowledge.standing(host),
+            brands: if is_open { Vec::new() } else { knowledge.brands.owners(host, registered) },
+            is_hosted,
+            host: host.to_owned(),
+        }
+    }
+
+    /// The registrable domain.
+    pub fn domain(&self) -> &str {
+        &self.host[self.registered..]
+    }
+
+    /// The label that its owner chose.
+    pub fn label(&self) -> &str {
+        domain::label(self.domain())
+    }
+
+    /// The labels in front of the registrable domain.
+    pub fn subdomains(&self) -> impl Iterator<Item = &str> {
+        self.host[..self.registered].split_terminator('.')
+    }
+
+    /// The label as a reader sees it: out of punycode, and with look-alike letters made ASCII.
+    pub fn apparent_label(&self) -> String {
+        match self.label().strip_prefix("xn--").and_then(idna::punycode::decode_to_string) {
+            Some(unicode) => fold(&unicode).text.replace(' ', "-"),
+            None => self.label().to_owned(),
+        }
+    }
+
+    pub fn is_free_mail(&self) -> bool {
+        self.kinds.has(HostKind::FreeMail) && self.brands.is_empty()
+    }
+
+    /// Whether the knowledge files name it as anything but a place for anyone's pages.
+    pub fn is_known(&self) -> bool {
+        !self.brands.is_empty() || !(self.kinds.is_empty() || self.is_hosted)
+    }
+
+    /// Whether the two seem to belong to one organisation.
+    pub fn is_related(&self, other: &Self) -> bool {
+        if self.domain() == other.domain()
+            || self.brands.iter().any(|brand| other.brands.contains(brand))
+        {
+            return true;
+        }
+        // Organisations send from names such as example-mail.com. Imitators do the same to brands.
+        let is_plain = |party: &Self| {
+            party.standing == Some(Standing::Established)
+                && !party.is_hosted
+                && party.kinds.is_empty()
+        };
+        let (short, long) =
+            if self.label().len() < other.label().len() { (self, other) } else { (other, self) };
+        is_plain(self)
+            && is_plain(other)
+            && (short.label() == long.label()
+                || (short.brands.is_empty()
+                    && short.label().len() >= 5
+                    && long.label().contains(short.label())))
+    }
+}

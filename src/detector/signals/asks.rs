@@ -1,0 +1,115 @@
+//! What the message asks for, and the pressure or bait that comes with it.
+
+use super::{Findings, Signal, saturating};
+use crate::detector::facts::Facts;
+use crate::detector::knowledge::Topic;
+use crate::detector::targets::Place;
+
+signals! {
+    ASKS_SIGN_IN = 0.5,
+    ASKS_DETAILS = 1.0,
+    ASKS_PAYMENT = 0.5,
+    ASKS_CALL = 1.0,
+    ASKS_REPLY = 1.0,
+    ASKS_OPEN = 0.7,
+    ASKS_SCAN = 0.7,
+    ASKS_CLICK = 0.5,
+    URGENCY = 0.7,
+    THREAT = 1.0,
+    SECURITY_ALERT = 0.5,
+    MAILBOX_TROUBLE = 1.0,
+    PARCEL_TROUBLE = 1.0,
+    PRIZE = 1.5,
+    REFUND = 0.7,
+    CRYPTOCURRENCY = 1.5,
+    ADVANCE_FEE = 2.5,
+    BOSS_REQUEST = 1.5,
+    EXTORTION = 2.5,
+    GENERIC_GREETING = 1.0,
+    JUNK_OFFER = 1.5,
+    REASSURANCE = -0.7,
+    CONVERSATION = -1.0,
+    LURE_IN_SUBJECT = 0.7,
+    LURE_LEADS_AWAY = 2.0,
+    LURE_WITHOUT_LINK = 1.0,
+}
+
+const TOPICS: [(Topic, &Signal, &str); 23] = [
+    (Topic::SignIn, ASKS_SIGN_IN, "asks you to sign in or verify an account"),
+    (Topic::UpdateDetails, ASKS_DETAILS, "asks for payment or personal details"),
+    (Topic::Pay, ASKS_PAYMENT, "asks for a payment"),
+    (Topic::Call, ASKS_CALL, "asks you to call a number"),
+    (Topic::Reply, ASKS_REPLY, "asks you to write back"),
+    (Topic::Open, ASKS_OPEN, "asks you to open a document"),
+    (Topic::Scan, ASKS_SCAN, "asks you to scan a code"),
+    (Topic::Click, ASKS_CLICK, "asks you to click"),
+    (Topic::Urgency, URGENCY, "presses for haste"),
+    (Topic::Threat, THREAT, "threatens a loss or a block"),
+    (Topic::SecurityAlert, SECURITY_ALERT, "warns of unusual activity"),
+    (Topic::Mailbox, MAILBOX_TROUBLE, "reports trouble with your mailbox or storage"),
+    (Topic::Delivery, PARCEL_TROUBLE, "reports trouble with a parcel"),
+    (Topic::Prize, PRIZE, "offers a prize or reward"),
+    (Topic::Refund, REFUND, "offers a refund"),
+    (Topic::Crypto, CRYPTOCURRENCY, "is about a cryptocurrency wallet or tokens"),
+    (Topic::AdvanceFee, ADVANCE_FEE, "offers a stranger's money"),
+    (Topic::BossRequest, BOSS_REQUEST, "asks for a quick favour or new bank details"),
+    (Topic::Extortion, EXTORTION, "makes a blackmail threat"),
+    (Topic::GenericGreeting, GENERIC_GREETING, "greets no one by name"),
+    (Topic::JunkOffer, JUNK_OFFER, "makes an offer typical of scams"),
+    (Topic::Reassurance, REASSURANCE, ""),
+    (Topic::Conversation, CONVERSATION, ""),
+];
+
+/// Whether a topic is a reason to act, as opposed to a manner of speaking.
+pub(super) fn is_lure(topic: Topic) -> bool {
+    use Topic::{Click, Conversation, Footer, GenericGreeting, Reassurance, Reply};
+    !matches!(topic, Click | Conversation | Footer | GenericGreeting | Reassurance | Reply)
+}
+
+fn observe(facts: &Facts<'_>, found: &mut Findings) {
+    let (mut lures, mut in_subject) = (0, 0);
+    for (topic, signal, reason) in TOPICS {
+        let headline = facts.subject.on(topic).count();
+        let mentions = facts.mentions(topic) + headline;
+        found.measure(signal, saturating(mentions, 5), reason);
+        if is_lure(topic) {
+            lures += mentions.min(3);
+            in_subject += headline;
+        }
+    }
+    found.measure(
+        LURE_IN_SUBJECT,
+        saturating(in_subject, 2),
+        "has a warning or an offer for a subject",
+    );
+    // A long text touches on many topics by chance.
+    let strength = saturating(lures, 4 + facts.lead.words.len() / 30);
+    match facts.main_target().filter(|target| target.place != Place::Reputable) {
+        Some(target) if target.is_foreign() && !target.is_footer && facts.sender.is_some() => {
+            found.measure(
+                LURE_LEADS_AWAY,
+                strength,
+                format_args!(
+                    "urges you to act at {}, which is not the sender's",
+                    target.party.host
+                ),
+            );
+        }
+        None if facts.sender.as_ref().is_some_and(|sender| sender.brands.is_empty()) => {
+            let by_hand = [
+                Topic::Call,
+                Topic::Reply,
+                Topic::AdvanceFee,
+                Topic::BossRequest,
+                Topic::Extortion,
+            ];
+            let is_asked = by_hand.into_iter().any(|topic| facts.mentions(topic) > 0);
+            found.measure(
+                LURE_WITHOUT_LINK,
+                strength * f32::from(is_asked),
+                "urges you to answer a stranger",
+            );
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,180 @@
+//! Where the links lead, and the tricks that hide it.
+
+use super::identity::host_in;
+use super::sender::is_reserved;
+use super::{Findings, saturating};
+use crate::detector::facts::Facts;
+use crate::detector::knowledge::Standing;
+use crate::detector::party::Party;
+use crate::detector::targets::{Place, Target};
+use crate::mail::fold::fold;
+use crate::mail::{Link, Origin, domain};
+
+signals! {
+    MAIN_LINK_HOME = -1.0,
+    MAIN_LINK_TRACKED = 0.1,
+    MAIN_LINK_TO_STRANGER = 0.7,
+    NO_LINK_HOME = 0.7,
+    LINK_ON_FREE_HOSTING = 2.0,
+    LINK_TO_FORM = 1.0,
+    LINK_SHORTENED = 1.5,
+    LINK_TO_MESSENGER = 1.0,
+    LINK_ABUSED_SUFFIX = 2.0,
+    LINK_RARE_SUFFIX = 0.7,
+    LINK_GIBBERISH = 1.5,
+    LINK_TO_ADDRESS = 3.0,
+    LINK_USERINFO = 3.0,
+    LINK_PORT = 1.0,
+    LINK_MIXED_SCRIPT = 3.0,
+    LINK_REDIRECTED = 1.5,
+    LINK_TO_SCRIPT = 1.0,
+    LINK_CARRIES_ADDRESS = 1.0,
+    LINK_TEXT_MISLEADS = 0.5,
+    LINK_TEXT_CLAIMS_BRAND = 2.5,
+    ALL_LINKS_ALIKE = 1.0,
+    ONLY_IMAGES_TO_CLICK = 1.0,
+    MANY_DESTINATIONS = -1.5,
+    FORM_IN_MESSAGE = 1.0,
+    PASSWORD_FIELD_IN_MESSAGE = 3.0,
+}
+
+/// Targets whose names and links are examined, besides the main one.
+const EXAMINED: usize = 20;
+
+fn observe(facts: &Facts<'_>, found: &mut Findings) {
+    let markup = &facts.message.markup;
+    found.measure(FORM_IN_MESSAGE, markup.forms as f32, "holds a form");
+    found.measure(
+        PASSWORD_FIELD_IN_MESSAGE,
+        markup.password_fields as f32,
+        "holds a password field",
+    );
+    let Some(main) = facts.main_target() else { return };
+    let host = &main.party.host;
+    if facts.sender.is_some() {
+        match main.place {
+            Place::Home => found.flag(MAIN_LINK_HOME, ""),
+            Place::Tracker => {
+                found.flag(MAIN_LINK_TRACKED, format_args!("hides where it leads behind {host}"))
+            }
+            Place::Stranger if !main.is_footer => found.flag(
+                MAIN_LINK_TO_STRANGER,
+                format_args!("leads to {host}, which is not the sender's"),
+            ),
+            _ => {}
+        }
+        if main.place != Place::Reputable
+            && facts.targets.iter().all(|target| target.place != Place::Home)
+        {
+            found.flag(NO_LINK_HOME, "has no link to the sender's own domain");
+        }
+    }
+    let strangers = facts.targets.iter().filter(|target| target.place == Place::Stranger).count();
+    found.measure(MANY_DESTINATIONS, saturating(strangers.saturating_sub(2), 6), "");
+
+    let links = &facts.message.links;
+    if main.count == links.len()
+        && main.count >= 3
+        && main.links.iter().all(|link| link.url == main.links[0].url)
+    {
+        found.flag(ALL_LINKS_ALIKE, "sends every link to the same page");
+    }
+    if facts.lead.words.len() < 60 && main.links.iter().any(|link| link.origin == Origin::Image) {
+        found.flag(ONLY_IMAGES_TO_CLICK, "is little more than a picture to click");
+    }
+    for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
+        // Among many links, a doubtful one is likelier a reference than the point of the message.
+        let weight = if rank == 0 || target.is_call_to_action {
+            1.0
+        } else {
+            1.0 / facts.targets.len() as f32
+        };
+        destination(facts, target, weight, found);
+        target.links.iter().for_each(|link| tricks(facts, target, link, weight, found));
+    }
+}
+
+fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Findings) {
+    let (party, host) = (&target.party, &target.party.host);
+    let mut note = |signal, degree: f32, what: &str| {
+        found.measure(signal, weight * degree, format_args!("links to {host}, {what}"))
+    };
+    match target.place {
+        Place::FreeHosting => note(LINK_ON_FREE_HOSTING, 1.0, "where anyone can put a page"),
+        Place::Form => note(LINK_TO_FORM, 1.0, "where anyone can put a form or a document"),
+        Place::Shortener => note(LINK_SHORTENED, 1.0, "which hides the destination"),
+        Place::Messenger => note(LINK_TO_MESSENGER, 1.0, "a chat service"),
+        _ if party.is_known() || is_reserved(host) || facts.site.owns(host) => {}
+        _ if domain::is_address(host) => {
+            note(LINK_TO_ADDRESS, f32::from(is_public(host)), "a bare IP address")
+        }
+        _ => {
+            match party.standing {
+                Some(Standing::Abused) => {
+                    note(LINK_ABUSED_SUFFIX, 1.0, "under a much-abused suffix")
+                }
+                None => note(LINK_RARE_SUFFIX, 1.0, "under a rare suffix"),
+                Some(Standing::Established) => {}
+            }
+            note(
+                LINK_GIBBERISH,
+                facts.knowledge.spelling.gibberish(&party.apparent_label()),
+                "a random-looking name",
+            );
+            if host.contains("xn--") && fold(&idna::domain_to_unicode(host).0).mixed_words > 0 {
+                note(LINK_MIXED_SCRIPT, 1.0, "which mixes alphabets in one word");
+            }
+        }
+    }
+    if let Some(redirect) = target.redirect.as_ref().filter(|_| target.is_foreign()) {
+        found.measure(
+            LINK_REDIRECTED,
+            weight,
+            format_args!("bounces a link through {redirect} to {host}"),
+        );
+    }
+}
+
+fn is_public(address: &str) -> bool {
+    !address.parse().is_ok_and(|address: std::net::Ipv4Addr| {
+        address.is_private() || address.is_loopback() || address.is_unspecified()
+    })
+}
+
+fn tricks(facts: &Facts<'_>, target: &Target, link: &Link, weight: f32, found: &mut Findings) {
+    let host = &target.party.host;
+    if link.userinfo.contains('.') || link.userinfo.len() > 20 {
+        found.flag(LINK_USERINFO, format_args!("disguises a link to {host} with text before an @"));
+    }
+    if !target.is_foreign() {
+        return;
+    }
+    let (path, query) =
+        link.path().split_at(link.path().find(['?', '#']).unwrap_or(link.path().len()));
+    let is_planted = ["/wp-", "/.", "/~", "/cgi-bin/"].iter().any(|folder| path.contains(folder))
+        || path.ends_with(".php");
+    let carries_address = query.contains('@') || query.contains("%40");
+    for (signal, holds, what) in [
+        (LINK_PORT, link.has_port && is_public(host) && host.contains('.'), "on an unusual port"),
+        (LINK_TO_SCRIPT, is_planted, "at a path typical of a hijacked site"),
+        (
+            LINK_CARRIES_ADDRESS,
+            carries_address && !target.is_footer,
+            "with a mail address in the link",
+        ),
+    ] {
+        found.measure(signal, weight * f32::from(holds), format_args!("links to {host} {what}"));
+    }
+    let Some(shown) = host_in(&link.text).filter(|_| link.text.split_whitespace().nth(1).is_none())
+    else {
+        return;
+    };
+    let shown = Party::new(&shown, facts.knowledge);
+    if !shown.is_related(&target.party) {
+        let is_protected = !shown.brands.is_empty()
+            || facts.site.owns(&shown.host)
+            || shown.label() != shown.apparent_label();
+        let signal = if is_protected { LINK_TEXT_CLAIMS_BRAND } else { LINK_TEXT_MISLEADS };
+        found.flag(signal, format_args!("shows a link to {} that leads to {host}", shown.host));
+    }
+}

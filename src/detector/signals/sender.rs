@@ -1,0 +1,109 @@
+//! What the From address says of the sender.
+
+use super::{Findings, saturating};
+use crate::detector::facts::Facts;
+use crate::detector::knowledge::{HostKind, Meaning, Role, Standing};
+use crate::mail::domain;
+
+signals! {
+    SENDER_MALFORMED = 2.0,
+    SENDER_REPEATED = 2.0,
+    SENDER_FREE_MAIL = 0.5,
+    ORGANISATION_ON_FREE_MAIL = 1.5,
+    SENDER_ON_FREE_HOSTING = 2.0,
+    SENDER_ABUSED_SUFFIX = 2.0,
+    SENDER_RARE_SUFFIX = 1.0,
+    SENDER_DOMAIN_GIBBERISH = 2.0,
+    SENDER_SUBDOMAIN_GIBBERISH = 1.0,
+    SENDER_MAILBOX_GIBBERISH = 1.0,
+    SENDER_NUMBERED = 0.7,
+    SENDER_NAME_DECORATED = 1.0,
+    SENDER_NAME_IS_LURE = 1.0,
+}
+
+fn observe(facts: &Facts<'_>, found: &mut Findings) {
+    let message = facts.message;
+    let Some(from) = message.from.first() else { return };
+    if message.from.len() > 1 || message.headers.undecoded("From").nth(1).is_some() {
+        found.flag(SENDER_REPEATED, "names more than one sender");
+    }
+    let has_no_suffix = domain::suffix(from.domain()).is_none() && !is_reserved(from.domain());
+    if (from.malformed || has_no_suffix)
+        && !message.is_report
+        && from.local_part() != "mailer-daemon"
+    {
+        found.flag(SENDER_MALFORMED, "has no valid sender address");
+    }
+    let decorations = from.name.chars().filter(|&mark| {
+        "_!*#$~=^{}".contains(mark) || (mark > '\u{2122}' && !mark.is_alphanumeric())
+    });
+    found.measure(
+        SENDER_NAME_DECORATED,
+        saturating(decorations.count(), 2),
+        "decorates the sender's name with symbols",
+    );
+    let is_lure = |(meaning, _): &(Meaning, _)| matches!(meaning, Meaning::Topic(topic) if super::asks::is_lure(*topic));
+    found.measure(
+        SENDER_NAME_IS_LURE,
+        f32::from(facts.name.phrases.iter().any(is_lure)),
+        "has a warning or an offer for a sender's name",
+    );
+
+    let Some(sender) = &facts.sender else { return };
+    let (origin, spelling) = (sender.domain(), &facts.knowledge.spelling);
+    if !sender.kinds.has(HostKind::Notifier) && sender.brands.is_empty() {
+        let mailbox = from.local_part().split('+').next().unwrap_or_default();
+        found.measure(
+            SENDER_MAILBOX_GIBBERISH,
+            spelling.gibberish(mailbox),
+            "sent from a mailbox with a random name",
+        );
+        let digits =
+            mailbox.bytes().chain(sender.label().bytes()).filter(u8::is_ascii_digit).count();
+        found.measure(
+            SENDER_NUMBERED,
+            saturating(digits.saturating_sub(1), 4),
+            "sent from a numbered address",
+        );
+    }
+    if sender.is_free_mail() {
+        found.flag(SENDER_FREE_MAIL, format_args!("sent from a free mailbox at {origin}"));
+        let is_role = |(meaning, place): &(Meaning, std::ops::Range<usize>)| {
+            matches!(meaning, Meaning::Role(Role::Administrator | Role::Generic))
+                && facts.name.words[place.start].0.len() > 3
+        };
+        if facts.name.phrases.iter().any(is_role) {
+            found.flag(
+                ORGANISATION_ON_FREE_MAIL,
+                format_args!("writes as an organisation from a free mailbox at {origin}"),
+            );
+        }
+    }
+    if sender.is_known() {
+        return;
+    }
+    match sender.standing {
+        _ if sender.is_hosted => found.flag(
+            SENDER_ON_FREE_HOSTING,
+            format_args!("sent from {}, a name that anyone can get for free", sender.host),
+        ),
+        Some(Standing::Abused) => found.flag(
+            SENDER_ABUSED_SUFFIX,
+            format_args!("sent from {origin}, under a much-abused suffix"),
+        ),
+        None if !is_reserved(origin) => {
+            found.flag(SENDER_RARE_SUFFIX, format_args!("sent from {origin}, under a rare suffix"))
+        }
+        _ => {}
+    }
+    let random = format_args!("sent from {}, a random-looking name", sender.host);
+    found.measure(SENDER_DOMAIN_GIBBERISH, spelling.gibberish(&sender.apparent_label()), random);
+    let subdomains = sender.subdomains().map(|label| spelling.gibberish(label)).fold(0.0, f32::max);
+    found.measure(SENDER_SUBDOMAIN_GIBBERISH, subdomains, random);
+}
+
+/// Names kept for documentation and private networks (RFC 6761), which no stranger can register.
+pub(super) fn is_reserved(host: &str) -> bool {
+    let last = host.rsplit('.').next().unwrap_or(host);
+    matches!(last, "example" | "test" | "localhost" | "local" | "localdomain" | "internal" | "lan")
+}

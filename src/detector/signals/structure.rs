@@ -1,0 +1,32 @@
+//! Structures that no real mail has, which serve only to exhaust a filter's budgets.
+
+use super::Findings;
+use crate::detector::facts::Facts;
+use crate::mail::Limit;
+
+signals! {
+    ABSURD_STRUCTURE = 12.0,
+    EXCESSIVE_LINKS = 3.0,
+    TEXT_OUT_OF_REACH = 3.0,
+    DELIVERY_REPORT = -1.0,
+}
+
+fn observe(facts: &Facts<'_>, found: &mut Findings) {
+    let message = facts.message;
+    for limit in &message.limits {
+        match limit {
+            Limit::Headers => found.flag(ABSURD_STRUCTURE, "has more headers than any real mail"),
+            Limit::Parts => found.flag(ABSURD_STRUCTURE, "has more parts than any real mail"),
+            Limit::Nesting => found.flag(ABSURD_STRUCTURE, "is nested deeper than any real mail"),
+            Limit::Links => found.flag(EXCESSIVE_LINKS, "has thousands of links"),
+            Limit::Bytes if message.text.is_empty() => {
+                found.flag(TEXT_OUT_OF_REACH, "puts a huge attachment before any text")
+            }
+            _ => {}
+        }
+    }
+    // A forged report gains nothing by this: its lure needs a link.
+    if message.is_report && facts.targets.iter().all(|target| !target.is_foreign()) {
+        found.flag(DELIVERY_REPORT, "");
+    }
+}

@@ -1,0 +1,93 @@
+//! What the operator tells the detector about their own organisation.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+use super::knowledge::Knowledge;
+use crate::mail::{Headers, Mailbox, Verifier, domain};
+
+/// The `[site]` table of the settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SiteSettings {
+    /// The site's own domains; each covers its subdomains.
+    pub domains: Vec<String>,
+    /// People whose names phishing borrows.
+    pub people: Vec<Person>,
+    /// Domains whose authenticated mail may carry one of the site's addresses or names in From.
+    pub third_parties: Vec<String>,
+    pub verifiers: Vec<Verifier>,
+    /// A folder of files that add to the built-in knowledge.
+    pub knowledge: Option<PathBuf>,
+}
+
+/// A protected name, with the outside addresses that may use it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Person {
+    pub name: String,
+    #[serde(default)]
+    pub addresses: Vec<String>,
+}
+
+/// Everything besides the model and the message that a score depends on.
+pub struct Site {
+    pub(super) settings: SiteSettings,
+    pub(super) knowledge: Arc<Knowledge>,
+}
+
+impl Default for Site {
+    fn default() -> Self {
+        Self { settings: SiteSettings::default(), knowledge: Knowledge::built_in() }
+    }
+}
+
+impl Site {
+    pub fn new(settings: &SiteSettings) -> anyhow::Result<Self> {
+        let mut settings = settings.clone();
+        for name in settings.domains.iter_mut().chain(&mut settings.third_parties) {
+            *name = domain::to_ascii(name.trim().trim_start_matches(['@', '*', '.']));
+            ensure!(
+                !name.is_empty() && !name.contains([' ', ',', ';', '@', '/']),
+                "[site] lists {name:?} as a domain; write each one alone, as in \"example.org\""
+            );
+        }
+        for address in settings.people.iter_mut().flat_map(|person| &mut person.addresses) {
+            *address = address.trim().to_lowercase();
+        }
+        settings.domains.sort();
+        settings.third_parties.sort();
+        let knowledge = match settings.knowledge.take() {
+            Some(folder) => Arc::new(Knowledge::extended(&folder)?),
+            None => Knowledge::built_in(),
+        };
+        Ok(Self { settings, knowledge })
+    }
+
+    /// A hash that changes whenever a score could.
+    pub fn fingerprint(&self) -> u64 {
+        let settings = postcard::to_stdvec(&self.settings).unwrap_or_default();
+        xxhash_rust::xxh3::xxh3_64_with_seed(&settings, self.knowledge.fingerprint)
+    }
+
+    /// Whether `host` is one of the site's domains or lies below one.
+    pub fn owns(&self, host: &str) -> bool {
+        self.settings.domains.iter().any(|own| domain::is_within(host, own))
+    }
+
+    /// The From mailbox, if there is exactly one and a configured verifier passed its domain.
+    pub fn authenticated_sender(&self, headers: &Headers) -> Option<Mailbox> {
+        if self.settings.verifiers.is_empty() || headers.undecoded("From").count() != 1 {
+            return None;
+        }
+        let [sender] = <[Mailbox; 1]>::try_from(headers.mailboxes("From")).ok()?;
+        (!sender.malformed && self.has_passed(headers, sender.domain())).then_some(sender)
+    }
+
+    pub(super) fn has_passed(&self, headers: &Headers, host: &str) -> bool {
+        self.settings.verifiers.iter().any(|verifier| verifier.passed(headers, host))
+    }
+}

@@ -1,0 +1,160 @@
+//! Where a message's links lead once rewriters and redirects are taken off, host by host.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use super::facts::{Facts, Passage};
+use super::knowledge::{HostKind, Topic, Wrapper};
+use super::party::Party;
+use crate::mail::fold::fold_words;
+use crate::mail::{Link, Origin};
+
+/// Layers of wrapping taken off one link.
+const MAX_LAYERS: usize = 5;
+/// Links to one host whose text and path are read.
+const READ_PER_HOST: usize = 4;
+
+/// What a link's host is to the reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The sender's own, or the site's.
+    Home,
+    /// A brand's, or another that is known to host nobody else's pages.
+    Reputable,
+    /// A mailing service's click counter or a rewriter that hides its target.
+    Tracker,
+    Shortener,
+    Messenger,
+    Form,
+    FreeHosting,
+    Stranger,
+}
+
+/// The links to one host.
+pub struct Target {
+    pub party: Party,
+    pub place: Place,
+    /// The first few, unwrapped.
+    pub links: Vec<Link>,
+    pub count: usize,
+    /// The well-known site through which the sender bounced one of them.
+    pub redirect: Option<String>,
+    /// Whether the text of one asks the reader to act.
+    pub is_call_to_action: bool,
+    /// Whether all of them are of the kind that unsubscribes.
+    pub is_footer: bool,
+}
+
+/// The message's targets, the likeliest call to action first.
+pub fn of(facts: &Facts<'_>) -> Vec<Target> {
+    let mut targets: Vec<Target> = Vec::new();
+    let mut last = LastHost::default();
+    let mut positions = FxHashMap::default();
+    for original in &facts.message.links {
+        let (mut link, mut redirect) = (Cow::Borrowed(original), None);
+        for _ in 0..MAX_LAYERS {
+            let registered = last.registered(link.host());
+            let Some((inner, wrapper)) = facts.knowledge.redirectors.unwrap(&link, registered)
+            else {
+                break;
+            };
+            if wrapper == Wrapper::Redirect {
+                redirect = Some(registered.to_owned());
+            }
+            link = Cow::Owned(inner);
+        }
+        let position = positions.get(link.host()).copied().unwrap_or_else(|| {
+            positions.insert(link.host().to_owned(), targets.len());
+            targets.push(Target::new(Party::new(link.host(), facts.knowledge), facts));
+            targets.len() - 1
+        });
+        let target = &mut targets[position];
+        target.count += 1;
+        target.redirect = target.redirect.take().or(redirect);
+        if target.links.len() < READ_PER_HOST
+            || !link.userinfo.is_empty() && target.links.len() == READ_PER_HOST
+        {
+            let mut link = link.into_owned();
+            link.text.clone_from(&original.text);
+            target.read(link, facts);
+        }
+    }
+    targets.sort_by_key(|target| std::cmp::Reverse(target.prominence()));
+    targets
+}
+
+/// The registrable domain of the last host asked about; neighbouring links mostly share a host.
+#[derive(Default)]
+struct LastHost {
+    host: String,
+    start: usize,
+}
+
+impl LastHost {
+    fn registered(&mut self, host: &str) -> &str {
+        if self.host != host {
+            host.clone_into(&mut self.host);
+            self.start = host.len() - crate::mail::domain::registrable(host).len();
+        }
+        &self.host[self.start..]
+    }
+}
+
+impl Target {
+    fn new(party: Party, facts: &Facts<'_>) -> Self {
+        let is = |kind| party.kinds.has(kind);
+        let is_own = |sender: &Party| sender.is_related(&party) && !sender.is_free_mail();
+        let place = match () {
+            () if facts.site.owns(&party.host) => Place::Home,
+            () if is(HostKind::Forms) => Place::Form,
+            () if party.is_hosted => Place::FreeHosting,
+            () if facts.senders().any(is_own) => Place::Home,
+            () if is(HostKind::Shortener) => Place::Shortener,
+            () if is(HostKind::Messenger) => Place::Messenger,
+            () if is(HostKind::Tracker) || is(HostKind::OpaqueRewriter) => Place::Tracker,
+            () if party.is_known() => Place::Reputable,
+            () => Place::Stranger,
+        };
+        Self {
+            party,
+            place,
+            links: Vec::new(),
+            count: 0,
+            redirect: None,
+            is_call_to_action: false,
+            is_footer: true,
+        }
+    }
+
+    fn read(&mut self, link: Link, facts: &Facts<'_>) {
+        let folded = fold_words(&link.text, 12);
+        let text = Passage::new(&folded, facts.knowledge);
+        let speaks_of = |topic: &Topic| text.on(*topic).next().is_some();
+        let is_footer = speaks_of(&Topic::Footer) || link.path().contains("unsubscribe");
+        let acts = [
+            Topic::SignIn,
+            Topic::UpdateDetails,
+            Topic::Pay,
+            Topic::Open,
+            Topic::Click,
+            Topic::Prize,
+            Topic::Crypto,
+        ];
+        self.is_footer &= is_footer;
+        self.is_call_to_action |= !is_footer
+            && (acts.iter().any(speaks_of) || matches!(link.origin, Origin::Form | Origin::QrCode));
+        self.links.push(link);
+    }
+
+    /// A lure cannot be on a reputable site, so links to one never displace another link.
+    fn prominence(&self) -> impl Ord + use<> {
+        let may_be_lure = !self.is_footer && !matches!(self.place, Place::Reputable);
+        (may_be_lure, self.is_call_to_action, self.count.min(3))
+    }
+
+    /// Whether the page could be anyone's.
+    pub fn is_foreign(&self) -> bool {
+        !matches!(self.place, Place::Home | Place::Reputable | Place::Tracker)
+    }
+}

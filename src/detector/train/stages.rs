@@ -1,0 +1,140 @@
+//! Fits the two stages of the detector.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{FOLDS, Row};
+use crate::detector::features::View;
+use crate::detector::signals::{self, Signal};
+use crate::detector::two_stage::{
+    NamedWeighing, TwoStage, WORD_BITS, Weighing, WordWeights, word_row,
+};
+use crate::learn::{Matrix, logistic};
+
+/// How many messages' worth of evidence each class is, against the penalty on the weights.
+const WORD_EVIDENCE: f64 = 10_000.0;
+const SIGNAL_EVIDENCE: f64 = 300.0;
+/// The least of its prior weight that a signal keeps.
+const MIN_PRIOR_SHARE: f32 = 0.3;
+/// The weight of the wording before training.
+const WORDING_PRIOR: f32 = 1.0;
+
+/// The detector, and each row's margin under one that was fitted without its fold.
+pub(super) fn fit(rows: &[Row<'_>], step: &(dyn Fn() + Sync)) -> Result<(TwoStage, Vec<f64>)> {
+    let matrix = word_matrix(rows.iter().map(|row| row.features.own()));
+    // The last fit, for a fold that no row is in, uses every row.
+    let mut words: Vec<WordWeights> = (0..=FOLDS)
+        .into_par_iter()
+        .map(|fold| {
+            let weights = balanced(rows, |row| row.fold != fold, WORD_EVIDENCE);
+            fit_words(&matrix, rows, &weights, None).inspect(|_| step())
+        })
+        .collect::<Result<_>>()?;
+    let wording: Vec<f64> =
+        rows.iter().map(|row| words[row.fold].wording(row.features.own())).collect();
+    let mut detectors: Vec<TwoStage> = (words.par_drain(..).enumerate())
+        .map(|(fold, words)| {
+            let with_sender = fit_weighing(rows, &wording, |row| {
+                row.fold != fold && row.features.own().has_sender
+            })?;
+            let bare = fit_weighing(rows, &wording, |row| {
+                row.fold != fold && !row.features.own().has_sender
+            })?;
+            Ok(TwoStage { words, with_sender, bare, site_words: None })
+        })
+        .collect::<Result<_>>()?;
+    let margins = rows.par_iter().map(|row| detectors[row.fold].worst(row.features).1).collect();
+    step();
+    Ok((detectors.swap_remove(FOLDS), margins))
+}
+
+pub(super) fn word_matrix<'a>(views: impl Iterator<Item = &'a View>) -> Matrix {
+    Matrix::from_rows(1 << WORD_BITS, views.map(word_row))
+}
+
+/// Weights under which the chosen rows of each class sum to `evidence`, and the others to nothing.
+pub(super) fn balanced(
+    rows: &[Row<'_>],
+    is_chosen: impl Fn(&Row<'_>) -> bool,
+    evidence: f64,
+) -> Vec<f64> {
+    let mut totals = [0.0; 2];
+    rows.iter()
+        .filter(|row| is_chosen(row))
+        .for_each(|row| totals[usize::from(row.is_phish)] += row.weight);
+    let weigh = |row: &Row<'_>| {
+        if is_chosen(row) { row.weight * evidence / totals[usize::from(row.is_phish)] } else { 0.0 }
+    };
+    rows.iter().map(weigh).collect()
+}
+
+pub(super) fn fit_words(
+    matrix: &Matrix,
+    rows: &[Row<'_>],
+    weights: &[f64],
+    offsets: Option<&[f64]>,
+) -> Result<WordWeights> {
+    let labels: Vec<bool> = rows.iter().map(|row| row.is_phish).collect();
+    let options =
+        logistic::Options { tolerance: 1e-4, max_iterations: 100, offsets, ..Default::default() };
+    Ok(WordWeights::new(&logistic::fit(matrix, &labels, weights, &options)?))
+}
+
+/// Logistic regression that starts from the priors rather than from zero, and keeps their signs.
+/// Corpora are few and narrow: left free, it would learn which corpus a message is from.
+fn fit_weighing(
+    rows: &[Row<'_>],
+    wording: &[f64],
+    is_chosen: impl Fn(&Row<'_>) -> bool,
+) -> Result<Weighing> {
+    let signals: Vec<&Signal> = signals::all().collect();
+    let priors: Vec<f32> =
+        signals.iter().map(|signal| signal.prior).chain([WORDING_PRIOR]).collect();
+    let columns: rustc_hash::FxHashMap<u32, u32> =
+        signals.iter().map(|signal| signal.id).zip(0..).collect();
+    let (chosen, wording): (Vec<Row<'_>>, Vec<f64>) =
+        rows.iter().zip(wording).filter(|(row, _)| is_chosen(row)).unzip();
+    let entries = |(row, &wording): (&Row<'_>, &f64)| {
+        let known = row
+            .features
+            .own()
+            .signals
+            .iter()
+            .filter_map(|(id, value)| Some((*columns.get(id)?, *value)));
+        known.chain([(signals.len() as u32, wording as f32)]).collect::<Vec<_>>()
+    };
+    let entries: Vec<_> = chosen.iter().zip(&wording).map(entries).collect();
+    let labels: Vec<bool> = chosen.iter().map(|row| row.is_phish).collect();
+    let weights = balanced(&chosen, |_| true, SIGNAL_EVIDENCE);
+
+    // Weights that fall too far are pinned, and the rest are fitted again.
+    let (mut start, mut pinned) = (priors.clone(), vec![false; priors.len()]);
+    let (mut fitted, mut bias) = (priors.clone(), 0.0);
+    let mut is_settled = !(labels.contains(&true) && labels.contains(&false));
+    while !is_settled {
+        let offset = |row: &Vec<(u32, f32)>| {
+            row.iter().map(|&(column, value)| f64::from(start[column as usize] * value)).sum()
+        };
+        let offsets: Vec<f64> = entries.iter().map(offset).collect();
+        let free = entries
+            .iter()
+            .map(|row| row.iter().copied().filter(|&(column, _)| !pinned[column as usize]));
+        let options = logistic::Options { offsets: Some(&offsets), ..Default::default() };
+        let change =
+            logistic::fit(&Matrix::from_rows(priors.len(), free), &labels, &weights, &options)?;
+        (bias, is_settled) = (change.bias, true);
+        for column in 0..priors.len() {
+            fitted[column] = start[column] + change.weights[column];
+            if !pinned[column] && fitted[column] / priors[column] < MIN_PRIOR_SHARE {
+                (start[column], pinned[column], is_settled) =
+                    (priors[column] * MIN_PRIOR_SHARE, true, false);
+            }
+        }
+    }
+    let named = signals
+        .iter()
+        .zip(&fitted)
+        .map(|(signal, weight)| (signal.name.to_owned(), *weight))
+        .collect();
+    Ok(NamedWeighing { signals: named, wording: fitted[signals.len()], bias }.into())
+}

@@ -1,0 +1,190 @@
+//! phishd's own detector: a score for the wording, then that score weighed with the signals.
+//!
+//! Every part is a sum, so the reasons given for a verdict are the terms that made it.
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+use super::features::View;
+use super::signals::{self, Findings};
+use super::{Features, Score};
+use crate::learn::{Linear, sigmoid};
+
+/// Bits of a word's hash that choose its weight.
+pub const WORD_BITS: u32 = 19;
+/// Log odds for each unit of the logistic curve, so that clear cases do not all round to 0 or 1.
+const SPREAD: f64 = 3.0;
+/// The most that wording alone can say for or against a message, in first-stage log odds.
+const MAX_WORDING: f64 = 6.0;
+/// How many reasons are given, and the log odds that one must add.
+const MAX_REASONS: usize = 5;
+const MIN_REASON: f64 = 0.4;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TwoStage {
+    pub words: WordWeights,
+    /// For mail with a sender, and for the bare text that some corpora hold.
+    pub with_sender: Weighing,
+    pub bare: Weighing,
+    /// What adapting to a site has added.
+    pub site_words: Option<WordWeights>,
+}
+
+/// A linear model of hashed words.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct WordWeights {
+    steps: Vec<i16>,
+    step: f32,
+    bias: f32,
+}
+
+/// The second stage.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "NamedWeighing", into = "NamedWeighing")]
+pub struct Weighing {
+    named: NamedWeighing,
+    by_id: rustc_hash::FxHashMap<u32, f32>,
+}
+
+/// The second stage as a file holds it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NamedWeighing {
+    pub signals: Vec<(String, f32)>,
+    pub wording: f32,
+    pub bias: f32,
+}
+
+impl From<NamedWeighing> for Weighing {
+    fn from(named: NamedWeighing) -> Self {
+        Self {
+            by_id: named
+                .signals
+                .iter()
+                .map(|(name, weight)| (signals::id(name), *weight))
+                .collect(),
+            named,
+        }
+    }
+}
+
+impl From<Weighing> for NamedWeighing {
+    fn from(weighing: Weighing) -> Self {
+        weighing.named
+    }
+}
+
+impl Weighing {
+    fn weight(&self, signal: u32) -> f64 {
+        self.by_id.get(&signal).copied().unwrap_or_default().into()
+    }
+
+    pub fn margin(&self, view: &View, wording: f64) -> f64 {
+        let signals: f64 =
+            view.signals.iter().map(|&(id, value)| self.weight(id) * f64::from(value)).sum();
+        f64::from(self.named.bias) + f64::from(self.named.wording) * wording + signals
+    }
+}
+
+/// A view's words as a row of unit length.
+pub fn word_row(view: &View) -> impl Iterator<Item = (u32, f32)> {
+    let value = (view.words.len() as f32).sqrt().recip();
+    view.words.iter().map(move |word| (word >> (32 - WORD_BITS), value))
+}
+
+impl WordWeights {
+    pub fn new(linear: &Linear) -> Self {
+        let largest = linear
+            .weights
+            .iter()
+            .fold(f32::MIN_POSITIVE, |largest, weight| weight.abs().max(largest));
+        // Most weights then take one byte in the file, and rounding is far below their noise.
+        let step = largest / 2000.0;
+        Self {
+            steps: linear.weights.iter().map(|weight| (weight / step).round() as i16).collect(),
+            step,
+            bias: linear.bias,
+        }
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        let sum = |(own, others): (&i16, &i16)| {
+            f32::from(*own) * self.step + f32::from(*others) * other.step
+        };
+        Self::new(&Linear {
+            weights: self.steps.iter().zip(&other.steps).map(sum).collect(),
+            bias: self.bias + other.bias,
+        })
+    }
+
+    /// Summed in integers, so that the order of the words cannot change a score.
+    pub fn margin(&self, view: &View) -> f64 {
+        let sum: i64 = word_row(view).map(|(slot, _)| i64::from(self.steps[slot as usize])).sum();
+        f64::from(self.bias)
+            + sum as f64 * f64::from(self.step) / (view.words.len().max(1) as f64).sqrt()
+    }
+
+    /// The margin as the second stage sees it.
+    pub fn wording(&self, view: &View) -> f64 {
+        MAX_WORDING * (self.margin(view) / MAX_WORDING).tanh()
+    }
+}
+
+pub fn score(margin: f64) -> Score {
+    Score::new(sigmoid(margin / SPREAD))
+}
+
+/// The inverse of [`score`].
+pub fn margin_of(score: Score) -> f64 {
+    let share = score.get().clamp(1e-9, 1.0 - 1e-9);
+    SPREAD * (share / (1.0 - share)).ln()
+}
+
+impl TwoStage {
+    fn weighing(&self, view: &View) -> &Weighing {
+        if view.has_sender { &self.with_sender } else { &self.bare }
+    }
+
+    pub fn view_margin(&self, view: &View) -> f64 {
+        let site = self.site_words.as_ref().map_or(0.0, |words| words.margin(view));
+        self.weighing(view).margin(view, self.words.wording(view)) + site
+    }
+
+    /// The view that scores highest, by its position, and its margin.
+    pub fn worst(&self, features: &Features) -> (usize, f64) {
+        let margins = features.0.iter().map(|view| self.view_margin(view)).enumerate();
+        margins.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, f64::NEG_INFINITY))
+    }
+
+    /// The terms that raise a view's margin most.
+    pub fn reasons(&self, view: &View, findings: Findings) -> Vec<String> {
+        let weighing = self.weighing(view);
+        let wording = f64::from(weighing.named.wording) * self.words.wording(view);
+        let terms = findings.0.into_iter().map(|finding| {
+            (weighing.weight(finding.signal.id) * f64::from(finding.value), finding.reason)
+        });
+        let mut terms: Vec<_> = terms
+            .chain([(wording, "is worded like known phishing".to_owned())])
+            .filter(|(term, _)| *term >= MIN_REASON)
+            .collect();
+        terms.sort_by(|a, b| b.0.total_cmp(&a.0));
+        itertools::Itertools::unique(terms.into_iter().map(|(_, reason)| reason))
+            .take(MAX_REASONS)
+            .collect()
+    }
+
+    pub fn validate(&self) -> anyhow::Result<()> {
+        for words in std::iter::once(&self.words).chain(&self.site_words) {
+            ensure!(words.steps.len() == 1 << WORD_BITS, "it has the wrong number of word weights");
+            ensure!(
+                words.step.is_finite() && words.bias.is_finite(),
+                "a word weight is not a number"
+            );
+        }
+        for Weighing { named, .. } in [&self.with_sender, &self.bare] {
+            let mut weights =
+                named.signals.iter().map(|(_, weight)| weight).chain([&named.wording, &named.bias]);
+            ensure!(weights.all(|weight| weight.is_finite()), "a signal's weight is not a number");
+        }
+        Ok(())
+    }
+}
