@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::daemon::settings::{Settings, Source};
+use crate::detector::{Model, Site};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct Common {
@@ -29,12 +30,18 @@ impl Common {
         self.source().load()
     }
 
+    pub fn load(&self) -> Result<(Settings, Model, Site)> {
+        let settings = self.settings()?;
+        let (model, site) = (settings.load_model()?, settings.load_site()?);
+        Ok((settings, model, site))
+    }
+
     /// `--config` and `--state` as they were given, each after a space, for a command to paste.
     pub fn flags(&self) -> String {
         let given = [("config", &self.config), ("state", &self.state)];
         let flag = |(name, path): (&str, &Option<PathBuf>)| {
             let path = path.as_ref()?.to_string_lossy();
-            Some(format!(" --{name} {}", path))
+            Some(format!(" --{name} {}", shlex::try_quote(&path).ok()?))
         };
         given.into_iter().filter_map(flag).collect()
     }

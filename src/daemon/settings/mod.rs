@@ -18,6 +18,7 @@ use serde::Deserialize;
 pub use self::socket::{Endpoint, Http};
 pub use self::values::{Action, AddressPattern, Line, Mode, Network};
 use self::values::{at_least, one_or_many, seconds};
+use crate::detector::{Model, Site, SiteSettings};
 
 const SYSTEM_FILE: &str = "/etc/phishd/phishd.toml";
 const SYSTEM_STATE: &str = "/var/lib/phishd";
@@ -37,6 +38,7 @@ pub struct Settings {
     pub internal: Internal,
     pub exceptions: Exceptions,
     pub limits: Limits,
+    pub site: SiteSettings,
 }
 
 /// Who may connect to a unix socket.
@@ -128,6 +130,7 @@ impl Default for Settings {
             internal: Internal::default(),
             exceptions: Exceptions::default(),
             limits: Limits::default(),
+            site: SiteSettings::default(),
         }
     }
 }
@@ -200,6 +203,14 @@ impl Settings {
         self.feedback.socket.clone().unwrap_or_else(|| self.state.join("feedback.sock"))
     }
 
+    pub fn load_model(&self) -> Result<Model> {
+        self.model_file().map_or_else(Model::builtin, |path| Model::load(&path))
+    }
+
+    pub fn load_site(&self) -> Result<Site> {
+        Site::new(&self.site)
+    }
+
     /// Others may pass through the directory to the feedback socket, but not list it.
     pub fn create_state(&self) -> Result<()> {
         DirBuilder::new().recursive(true).mode(0o711).create(&self.state).with_context(|| {
@@ -213,7 +224,7 @@ impl Settings {
     /// Makes the paths of a settings file relative to its folder.
     fn anchor(&mut self, folder: &Path) {
         let sockets = self.listen.iter_mut().filter_map(Endpoint::path_mut);
-        let optional = [&mut self.model, &mut self.feedback.socket];
+        let optional = [&mut self.model, &mut self.feedback.socket, &mut self.site.knowledge];
         for path in sockets.chain(optional.into_iter().flatten()).chain([&mut self.state]) {
             *path = folder.join(&path);
         }
