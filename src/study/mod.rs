@@ -1,3 +1,10 @@
-//! The research.
+//! The research behind phishd, rerun offline from corpora on disk.
+//!
+//! Each study records its numbers in [`results`] and builds its report from [`page`] and
+//! [`figures`]. The same mail and seeds give the same results on any number of threads.
 
+pub mod figures;
 pub mod models;
+pub mod page;
+pub mod results;
+pub mod sources;

@@ -1,8 +1,0 @@
-//! `phishd study`.
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not written yet")
-}
