@@ -1,0 +1,277 @@
+//! From a labelled sample to the remedy.
+//!
+//! If false alarms are too many and the ranking holds, a new threshold is enough; if it does not,
+//! only retraining helps. The ranking holds when the catch rate at the target, with its interval,
+//! is still acceptable. AUC is shown but decides nothing: 0.89 can mean a fifth caught.
+
+use serde::Serialize;
+
+use super::alarm::limit;
+use super::sample::{self, Group};
+use crate::stats::interval::{Interval, Share, TAIL};
+use crate::stats::roc::weighted_auc;
+
+/// The default for the least acceptable catch rate.
+pub const MIN_CATCH_RATE: f64 = 0.5;
+
+/// A first sample this large shows a ranking that has collapsed.
+const FIRST_LABELS: usize = 50;
+
+/// The site's own phishing is preferred to the model's once there is this much of it, and it puts
+/// the present catch rate within an interval this wide.
+const OWN_PHISH: (usize, f64) = (20, 0.45);
+
+/// Labelled scores, picked without a look at them or at recorded chances.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub(super) ham: Vec<Group>,
+    pub(super) phish: Group,
+    pub(super) reference: Group,
+}
+
+impl Sample {
+    pub fn unweighted(ham: &[f64], phish: &[f64]) -> Self {
+        Self::new(vec![Group::unweighted(ham)], Group::unweighted(phish))
+    }
+
+    pub(super) fn new(mut ham: Vec<Group>, phish: Group) -> Self {
+        ham.retain(|group| group.len() > 0);
+        Self { ham, phish, reference: Group::unweighted(&[]) }
+    }
+
+    /// Adds the scores of the model's held-out phishing, which stand in for the site's own.
+    pub fn with_reference(self, scores: &[f64]) -> Self {
+        Self { reference: Group::unweighted(scores), ..self }
+    }
+
+    pub(super) fn ham_count(&self) -> usize {
+        self.ham.iter().map(Group::len).sum()
+    }
+
+    fn needs_reference(&self, threshold: f64) -> bool {
+        let Interval { lower, upper, .. } = self.phish.above(threshold).interval();
+        self.reference.len() > 0 && (self.phish.len() < OWN_PHISH.0 || upper - lower > OWN_PHISH.1)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Goal {
+    /// The threshold in force.
+    pub threshold: f64,
+    pub target: f64,
+    pub min_catch_rate: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "remedy")]
+pub enum Remedy {
+    Healthy,
+    Recalibrate { threshold: f64 },
+    Retrain,
+    LabelMore { labels_needed: usize },
+}
+
+impl Remedy {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Healthy => "healthy",
+            Self::Recalibrate { .. } => "recalibrate",
+            Self::Retrain => "retrain",
+            Self::LabelMore { .. } => "label_more",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    #[serde(flatten)]
+    pub remedy: Remedy,
+    /// Why, in a sentence.
+    pub reason: &'static str,
+    pub ham: usize,
+    pub phish: usize,
+    /// Whether the phishing is the model's held-out set rather than the site's own.
+    pub reference_phish: bool,
+    /// At the threshold in force, for the kind of evidence that decides.
+    pub fpr: Interval,
+    pub catch_now: Interval,
+    /// At the threshold that recalibrating would set. Without enough mail for one, the bounds
+    /// run from 0 to the catch rate at the most hopeful threshold.
+    pub catch_at_target: Interval,
+    pub auc: Option<f64>,
+}
+
+pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
+    let Goal { threshold, target, .. } = goal;
+    let reference_phish = sample.needs_reference(threshold);
+    let phish = if reference_phish { &sample.reference } else { &sample.phish };
+    let catch_at = |threshold| phish.above(threshold).interval();
+    let deciding = deciding_group(&sample.ham, goal);
+    let fpr = deciding.map_or(Share::default(), |group| group.above(threshold));
+
+    let calibrated = sample::threshold(&sample.ham, Some(threshold), target);
+    let at_best = catch_at(sample::highest(&sample.ham, |group| group.most_hopeful(target))).upper;
+    let catch_at_target = calibrated.map(catch_at).unwrap_or_else(|_| {
+        let plain = deciding.map(|_| sample::highest(&sample.ham, |group| group.plain(target)));
+        let estimate = plain.map_or(f64::NAN, |threshold| phish.above(threshold).estimate());
+        Interval { estimate, lower: 0.0, upper: at_best }
+    });
+
+    let (remedy, reason) = match deciding {
+        None => (label(FIRST_LABELS), "There is no labelled legitimate mail yet."),
+        Some(_) if is_fine(fpr, target) => {
+            (Remedy::Healthy, "False alarms are under twice the target.")
+        }
+        Some(group) if !is_high(fpr, target) => (
+            label(
+                group.labels_until(threshold, |fpr| is_fine(fpr, target) || is_high(fpr, target)),
+            ),
+            "The sample does not yet show whether false alarms are over the target.",
+        ),
+        Some(_) if phish.len() == 0 => (
+            label(OWN_PHISH.0),
+            "False alarms are over the target. Judging the ranking takes labelled phishing.",
+        ),
+        Some(group) => {
+            let ranking = Ranking { calibrated, caught: catch_at_target, at_best };
+            ranking.remedy(group.len(), goal)
+        }
+    };
+    Diagnosis {
+        remedy,
+        reason,
+        ham: sample.ham_count(),
+        phish: phish.len(),
+        reference_phish,
+        fpr: fpr.interval(),
+        catch_now: catch_at(threshold),
+        catch_at_target,
+        auc: deciding.and_then(|group| weighted_auc(group.scores(), phish.scores())),
+    }
+}
+
+fn label(labels_needed: usize) -> Remedy {
+    Remedy::LabelMore { labels_needed }
+}
+
+fn is_fine(fpr: Share, target: f64) -> bool {
+    fpr.is_below(limit(target), TAIL)
+}
+
+fn is_high(fpr: Share, target: f64) -> bool {
+    fpr.is_above(target, TAIL) && !is_fine(fpr, target)
+}
+
+/// The worst of the groups that miss the target or, if none does, the one with the lowest bound.
+fn deciding_group(ham: &[Group], Goal { threshold, target, .. }: Goal) -> Option<&Group> {
+    let badness = |group: &Group| {
+        let fpr = group.above(threshold);
+        if is_high(fpr, target) { fpr.interval().lower } else { -fpr.interval().upper }
+    };
+    ham.iter().max_by(|a, b| badness(a).total_cmp(&badness(b)))
+}
+
+/// What a new threshold would leave of the catch rate.
+struct Ranking {
+    calibrated: Result<f64, usize>,
+    caught: Interval,
+    /// The upper bound at the most hopeful threshold.
+    at_best: f64,
+}
+
+impl Ranking {
+    fn remedy(
+        &self,
+        ham: usize,
+        Goal { target, min_catch_rate, .. }: Goal,
+    ) -> (Remedy, &'static str) {
+        const HOLDS: &str = "False alarms are over the target, but the ranking holds.";
+        const FAILS: &str = "False alarms are over the target, and a threshold that meets it \
+                             would catch too little.";
+        // With a full window more labels would hardly move the threshold, so the estimate decides.
+        let is_full = ham >= super::reading::window_size(target);
+        match self.calibrated {
+            _ if self.at_best < min_catch_rate => (Remedy::Retrain, FAILS),
+            Err(more) => (
+                label(more),
+                "False alarms are over the target. The ranking may hold, but a threshold with a \
+                 95% guarantee takes more legitimate mail.",
+            ),
+            Ok(threshold) if self.caught.lower >= min_catch_rate => {
+                (Remedy::Recalibrate { threshold }, HOLDS)
+            }
+            Ok(threshold) if is_full && self.caught.estimate >= min_catch_rate => {
+                (Remedy::Recalibrate { threshold }, HOLDS)
+            }
+            Ok(_) if is_full => (Remedy::Retrain, FAILS),
+            Ok(_) => (
+                label(ham.min(super::reading::window_size(target) - ham)),
+                "False alarms are over the target, and the sample does not yet show whether the \
+                 ranking holds.",
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GOAL: Goal = Goal { threshold: 0.5, target: 0.005, min_catch_rate: MIN_CATCH_RATE };
+
+    fn spread(count: usize, low: f64, high: f64) -> Vec<f64> {
+        (0..count).map(|n| low + (high - low) * n as f64 / count as f64).collect()
+    }
+
+    fn remedy(ham: &[f64], phish: &[f64]) -> Remedy {
+        diagnose(&Sample::unweighted(ham, phish), GOAL).remedy
+    }
+
+    #[test]
+    fn it_asks_for_exactly_the_labels_that_would_show_health() {
+        assert_eq!(remedy(&spread(100, 0.0, 0.4), &[]), label(268));
+        assert_eq!(remedy(&spread(367, 0.0, 0.4), &[]), label(1));
+        assert_eq!(remedy(&spread(368, 0.0, 0.4), &[]), Remedy::Healthy);
+        assert_eq!(remedy(&[], &[]), label(FIRST_LABELS));
+    }
+
+    #[test]
+    fn shifted_scores_that_still_rank_need_a_threshold_and_enough_mail_to_set_it() {
+        let (ham, phish) = (spread(598, 0.3, 0.8), spread(100, 0.75, 1.0));
+        let diagnosis = diagnose(&Sample::unweighted(&ham, &phish), GOAL);
+        assert_eq!(diagnosis.remedy, Remedy::Recalibrate { threshold: ham[597] });
+        assert_eq!((diagnosis.catch_now.estimate, diagnosis.catch_at_target.estimate), (1.0, 0.8));
+        assert_eq!(remedy(&spread(50, 0.3, 0.8), &phish), label(548));
+    }
+
+    #[test]
+    fn a_small_sample_shows_a_collapsed_ranking() {
+        assert_eq!(remedy(&spread(25, 0.3, 1.0), &spread(25, 0.4, 1.0)), Remedy::Retrain);
+    }
+
+    #[test]
+    fn a_fair_auc_does_not_save_a_ranking_that_catches_little_at_the_target() {
+        let ham = [spread(850, 0.0, 0.6), spread(150, 0.6, 0.98)].concat();
+        let diagnosis = diagnose(&Sample::unweighted(&ham, &spread(200, 0.7, 1.0)), GOAL);
+        assert!(diagnosis.auc.unwrap() > 0.89);
+        assert_eq!(diagnosis.remedy, Remedy::Retrain);
+    }
+
+    #[test]
+    fn the_models_own_phishing_stands_in_only_while_the_site_has_too_little() {
+        let (ham, reference) = (spread(700, 0.3, 0.8), spread(500, 0.9, 1.0));
+        assert_eq!(remedy(&ham, &[]), label(20));
+        let with = |phish: &[f64]| {
+            diagnose(&Sample::unweighted(&ham, phish).with_reference(&reference), GOAL).remedy
+        };
+        assert!(matches!(with(&[0.6; 3]), Remedy::Recalibrate { .. }));
+        assert_eq!(with(&[0.6; 30]), Remedy::Retrain);
+    }
+
+    #[test]
+    fn one_kind_of_mail_in_trouble_outweighs_plenty_that_is_fine() {
+        let ham = vec![Group::unweighted(&[0.1; 4000]), Group::unweighted(&spread(30, 0.4, 1.0))];
+        let sample = Sample::new(ham, Group::unweighted(&spread(40, 0.5, 1.0)));
+        assert_eq!(diagnose(&sample, GOAL).remedy, Remedy::Retrain);
+    }
+}

@@ -1,0 +1,151 @@
+//! The monitor's Prometheus series. Every one exists from the start, so label sets never change.
+//!
+//! Gauges describe the shared evidence and are the same on each host. Counters belong to one host,
+//! and rise once their work is in the store.
+
+use itertools::iproduct;
+use prometheus::core::Collector;
+use prometheus::{Gauge, GaugeVec, IntCounter, IntCounterVec, Opts, Registry, Result};
+
+use super::evidence::Evidence;
+use super::feedback::Outcome;
+use super::reading::State;
+use super::status::Status;
+use crate::corpus::Label;
+use crate::detector::Verdict;
+
+/// A counter that commands raise too, by way of the store.
+#[derive(Clone, Copy)]
+pub(super) enum Counter {
+    KnownGood(Evidence, bool),
+    Feedback(Label, Outcome),
+}
+
+impl Counter {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let known_good = iproduct!(Evidence::ALL, [true, false]);
+        let feedback = iproduct!(Label::ALL, Outcome::ALL);
+        let known_good = known_good.map(|(evidence, flagged)| Self::KnownGood(evidence, flagged));
+        known_good.chain(feedback.map(|(label, outcome)| Self::Feedback(label, outcome)))
+    }
+
+    /// Its name in the store.
+    pub fn name(self) -> String {
+        self.labels().join(" ")
+    }
+
+    fn labels(self) -> [&'static str; 2] {
+        match self {
+            Self::KnownGood(evidence, flagged) => [evidence.as_str(), verdict(flagged)],
+            Self::Feedback(label, outcome) => [label.as_str(), outcome.as_str()],
+        }
+    }
+}
+
+fn verdict(flagged: bool) -> &'static str {
+    if flagged { Verdict::Phish } else { Verdict::Clean }.as_str()
+}
+
+pub(super) struct Metrics {
+    estimate: GaugeVec,
+    lower: GaugeVec,
+    upper: GaugeVec,
+    target: Gauge,
+    state: GaugeVec,
+    alarm: GaugeVec,
+    window: GaugeVec,
+    audit_pending: Gauge,
+    store_up: Gauge,
+    known_good: IntCounterVec,
+    feedback: IntCounterVec,
+    pub capped: IntCounter,
+    pub sent: IntCounter,
+    pub dropped: IntCounter,
+    pub store_errors: IntCounter,
+    pub store_resets: IntCounter,
+}
+
+impl Metrics {
+    #[rustfmt::skip]
+    pub fn new() -> Result<Self> {
+        let gauges = |name, help, labels| GaugeVec::new(Opts::new(name, help), labels);
+        let counters = |name, help, labels| IntCounterVec::new(Opts::new(name, help), labels);
+        let metrics = Self {
+            estimate: gauges("phishd_fpr_estimate",
+                "Share of legitimate mail that is flagged; NaN without evidence.", &["evidence"])?,
+            lower: gauges("phishd_fpr_lower_bound",
+                "Lower end of the 95% interval; for reports, a floor.", &["evidence"])?,
+            upper: gauges("phishd_fpr_upper_bound",
+                "Upper end of the 95% interval.", &["evidence"])?,
+            target: Gauge::new("phishd_fpr_target",
+                "The false-positive rate aimed for.")?,
+            state: gauges("phishd_drift_state",
+                "1 for the monitor's present state.", &["state"])?,
+            alarm: gauges("phishd_drift_alarm",
+                "1 while this kind of evidence is in alarm.", &["evidence"])?,
+            window: gauges("phishd_evidence_messages",
+                "Legitimate messages that the bounds rest on.", &["evidence", "verdict"])?,
+            audit_pending: Gauge::new("phishd_audit_pending",
+                "Audit samples that await a label.")?,
+            store_up: Gauge::new("phishd_store_up",
+                "1 if the last use of the store succeeded.")?,
+            known_good: counters("phishd_known_good_total",
+                "Messages found to be legitimate.", &["evidence", "verdict"])?,
+            feedback: counters("phishd_feedback_total",
+                "Reports, by their answer.", &["label", "outcome"])?,
+            capped: IntCounter::new("phishd_known_good_capped_total",
+                "Known-good messages left out by a daily cap.")?,
+            sent: IntCounter::new("phishd_sent_total",
+                "Outgoing messages remembered.")?,
+            dropped: IntCounter::new("phishd_monitor_dropped_total",
+                "Messages whose evidence was lost because the store fell behind.")?,
+            store_errors: IntCounter::new("phishd_store_errors_total",
+                "Failed attempts to use the store.")?,
+            store_resets: IntCounter::new("phishd_store_resets_total",
+                "Corrupt stores that were set aside.")?,
+        };
+        Counter::all().for_each(|counter| metrics.add(counter, 0));
+        Ok(metrics)
+    }
+
+    pub fn register(&self, registry: &Registry) -> Result<()> {
+        fn all<C: Collector + Clone + 'static>(registry: &Registry, each: &[&C]) -> Result<()> {
+            each.iter().try_for_each(|&collector| registry.register(Box::new(collector.clone())))
+        }
+        all(registry, &[&self.estimate, &self.lower, &self.upper])?;
+        all(registry, &[&self.state, &self.alarm, &self.window])?;
+        all(registry, &[&self.target, &self.audit_pending, &self.store_up])?;
+        all(registry, &[&self.known_good, &self.feedback])?;
+        all(registry, &[&self.capped, &self.sent, &self.dropped])?;
+        all(registry, &[&self.store_errors, &self.store_resets])
+    }
+
+    pub fn add(&self, counter: Counter, amount: u64) {
+        let family = match counter {
+            Counter::KnownGood(..) => &self.known_good,
+            Counter::Feedback(..) => &self.feedback,
+        };
+        family.with_label_values(&counter.labels()).inc_by(amount);
+    }
+
+    pub fn show(&self, status: &Status) {
+        for reading in &status.evidence {
+            let (kind, window) = (reading.evidence.as_str(), reading.window);
+            self.estimate.with_label_values(&[kind]).set(window.fpr.estimate);
+            self.lower.with_label_values(&[kind]).set(window.fpr.lower);
+            self.upper.with_label_values(&[kind]).set(window.fpr.upper);
+            self.alarm.with_label_values(&[kind]).set((reading.state == State::Alarm).into());
+            for (flagged, count) in
+                [(true, window.flagged), (false, window.messages - window.flagged)]
+            {
+                self.window.with_label_values(&[kind, verdict(flagged)]).set(count as f64);
+            }
+        }
+        self.target.set(status.target);
+        self.audit_pending.set(status.audit_pending as f64);
+        self.store_up.set(status.store.up.into());
+        for state in State::ALL {
+            self.state.with_label_values(&[state.as_str()]).set((state == status.state).into());
+        }
+    }
+}

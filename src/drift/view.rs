@@ -1,0 +1,242 @@
+//! A copy in memory of the evidence for one fingerprint, and what follows from it.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::diagnosis::Sample;
+use super::evidence::{Entry, Evidence};
+use super::id::MessageId;
+use super::reading::{self, KEPT, Reading, State};
+use super::sample::Group;
+use super::traffic::Traffic;
+use crate::corpus::Label;
+
+/// A host that has been silent this long is taken to be gone.
+pub(super) const HOST_SECONDS: i64 = 600;
+
+/// A daemon, as it last described itself.
+#[derive(Clone, Debug, Serialize)]
+pub struct Host {
+    pub name: String,
+    pub model: String,
+    /// Of the model and of the settings that affect scores.
+    #[serde(serialize_with = "hexadecimal")]
+    pub fingerprint: i64,
+    pub threshold: f64,
+    pub target: f64,
+    /// Seconds since the epoch.
+    pub seen: i64,
+}
+
+/// JSON readers round numbers this large.
+fn hexadecimal<S: serde::Serializer>(number: &i64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{number:016x}"))
+}
+
+impl Host {
+    pub(super) fn is_live(&self, now: i64) -> bool {
+        self.seen >= now - HOST_SECONDS
+    }
+}
+
+pub(super) struct View {
+    /// The host whose fingerprint and target apply.
+    pub host: Host,
+    pub revision: i64,
+    pub traffic: Traffic,
+    pub hosts: Vec<Host>,
+    /// The latest message by which the audit confirmed an alarm, under any fingerprint.
+    pub confirmed: Option<MessageId>,
+    entries: [BTreeMap<MessageId, Entry>; Evidence::ALL.len()],
+}
+
+impl View {
+    pub fn new(host: Host) -> Self {
+        let (traffic, hosts, entries) = Default::default();
+        Self { host, revision: 0, traffic, hosts, confirmed: None, entries }
+    }
+
+    pub fn extend(&mut self, entries: impl IntoIterator<Item = Entry>) {
+        for entry in entries {
+            self.entries[entry.evidence as usize].insert(entry.id, entry);
+        }
+    }
+
+    /// Drops what pruning has dropped from the store.
+    pub fn forget(&mut self, before: i64) {
+        self.traffic.forget(before);
+        for entries in &mut self.entries {
+            let mut left = [false, true].map(|labelled| {
+                entries.values().filter(|entry| entry.label.is_some() == labelled).count()
+            });
+            entries.retain(|id, entry| {
+                let left = &mut left[usize::from(entry.label.is_some())];
+                *left -= 1;
+                *left < KEPT && id.at() >= before
+            });
+        }
+    }
+
+    pub fn entries(&self, evidence: Evidence) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.entries[evidence as usize].values()
+    }
+
+    /// The latest entries with `label`: no more than pruning leaves, so that it changes no reading.
+    fn labelled(&self, evidence: Evidence, label: Label) -> Vec<Entry> {
+        let latest = self.entries(evidence).rev().filter(|entry| entry.label.is_some()).take(KEPT);
+        let mut entries = latest.filter(|entry| entry.label == Some(label)).copied().collect_vec();
+        entries.reverse();
+        entries
+    }
+
+    /// One for each kind of evidence, in the order of [`Evidence::ALL`].
+    pub fn readings(&self, window_start: i64) -> Vec<Reading> {
+        let reading = |evidence| {
+            let ham = self.labelled(evidence, Label::Ham);
+            match evidence {
+                Evidence::Report => Reading::of_reports(
+                    ham,
+                    self.traffic.since(window_start).messages,
+                    window_start,
+                ),
+                _ => Reading::of(evidence, ham, self.host.target, window_start),
+            }
+        };
+        Evidence::ALL.map(reading).into()
+    }
+
+    /// Whether reject and quarantine must wait. Only the operator's audit labels can start that,
+    /// and it lasts until the mail that came after them says `ok`.
+    pub fn needs_protection(&self, readings: &[Reading], window_start: i64) -> bool {
+        let target = self.host.target;
+        let is_freshly_ok = |confirmed: MessageId| {
+            let fresh = readings[..Evidence::FAIR.len()].iter().map(|reading| {
+                let first = reading.ham.partition_point(|entry| entry.id <= confirmed);
+                Reading::of(reading.evidence, reading.ham[first..].to_vec(), target, window_start)
+            });
+            reading::combined(readings, target) == State::Ok
+                && reading::combined(&fresh.collect_vec(), target) == State::Ok
+        };
+        readings[Evidence::Audit as usize].state == State::Alarm
+            || self.confirmed.is_some_and(|confirmed| !is_freshly_ok(confirmed))
+    }
+
+    /// The legitimate mail that stands for the mail to come, for each fair kind: the window, and
+    /// in an alarm only what came since the rise began.
+    pub fn current_ham(readings: &[Reading]) -> Vec<&[Entry]> {
+        let began = readings.iter().filter_map(|each| each.alarm).map(|(began, _)| began).min();
+        let current = readings[..Evidence::FAIR.len()].iter().map(|reading| {
+            let ham = reading.in_window();
+            &ham[ham.partition_point(|entry| Some(entry.id) < began)..]
+        });
+        current.collect()
+    }
+
+    pub fn sample(&self, readings: &[Reading], window_start: i64) -> Sample {
+        let group = |entries: &[Entry]| Group::sampled(entries, self.host.threshold);
+        let mut phish = self.labelled(Evidence::Audit, Label::Phish);
+        phish.retain(|entry| entry.id.at() >= window_start);
+        Sample::new(Self::current_ham(readings).into_iter().map(group).collect(), group(&phish))
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::drift::evidence::Weights;
+    use crate::drift::id::Issuer;
+    use crate::drift::{DAY, Settings, Status};
+
+    pub const NOW: i64 = 1_800_000_000;
+
+    /// A view that is fed in order of arrival, each message from a domain of its own.
+    pub struct Story {
+        pub view: View,
+        pub at: i64,
+        issuer: Issuer,
+        domain: i64,
+    }
+
+    impl Story {
+        pub fn new() -> Self {
+            let (name, model) = ("mx".to_owned(), "m".to_owned());
+            let host =
+                Host { name, model, fingerprint: 1, threshold: 0.5, target: 0.005, seen: NOW };
+            Self { view: View::new(host), at: NOW, issuer: Issuer::new(1), domain: 0 }
+        }
+
+        pub fn ham(&mut self, evidence: Evidence, flagged: bool, count: usize) -> &mut Self {
+            for _ in 0..count {
+                self.domain += 1;
+                self.view.extend([Entry {
+                    id: self.issuer.issue(self.at, flagged),
+                    evidence,
+                    fingerprint: 1,
+                    score: if flagged { 0.9 } else { 0.1 },
+                    domain: self.domain,
+                    weights: Weights::EQUAL,
+                    label: Some(Label::Ham),
+                }]);
+            }
+            self
+        }
+
+        pub fn status(&self) -> Status {
+            Status::of(&self.view, &Settings::default(), NOW)
+        }
+    }
+
+    #[test]
+    fn ok_takes_an_upper_bound_under_twice_the_target_within_the_window() {
+        let mut story = Story::new();
+        story.at = NOW - 31 * DAY;
+        assert_eq!(story.ham(Evidence::Reply, false, 1000).status().state, State::InsufficientData);
+        story.at = NOW;
+        assert_eq!(story.ham(Evidence::Reply, false, 367).status().state, State::InsufficientData);
+        let status = story.ham(Evidence::Reply, false, 1).status();
+        assert_eq!(status.state, State::Ok);
+        assert!(status.summary.contains("replies to your own mail"), "{}", status.summary);
+    }
+
+    #[test]
+    fn the_worst_kind_wins() {
+        let mut story = Story::new();
+        story.ham(Evidence::Reply, false, 4000).ham(Evidence::Correspondent, true, 3);
+        assert_eq!(story.status().state, State::InsufficientData);
+        assert_eq!(story.ham(Evidence::Correspondent, true, 2).status().state, State::Alarm);
+    }
+
+    #[test]
+    fn reports_give_a_floor_and_nothing_else() {
+        let mut story = Story::new();
+        story.view.traffic.set(NOW, 0, 150);
+        let status =
+            story.ham(Evidence::Reply, false, 400).ham(Evidence::Report, true, 30).status();
+        let reports = status.evidence[Evidence::Report as usize].window.fpr;
+        assert!(reports.estimate.is_nan() && (reports.lower, reports.upper) == (0.2, 1.0));
+        assert_eq!(status.state, State::Ok);
+    }
+
+    #[test]
+    fn only_the_audit_starts_protection_and_only_later_mail_ends_it() {
+        let mut story = Story::new();
+        assert!(!story.ham(Evidence::Reply, true, 500).status().protection);
+        assert!(story.ham(Evidence::Audit, true, 5).status().protection);
+
+        let mut other_model = Story::new();
+        other_model.ham(Evidence::Reply, false, 1000);
+        other_model.view.confirmed = Some(other_model.issuer.issue(NOW, true));
+        assert!(other_model.ham(Evidence::Reply, false, 367).status().protection);
+        assert!(!other_model.ham(Evidence::Reply, false, 1).status().protection);
+    }
+
+    #[test]
+    fn in_an_alarm_the_sample_leaves_out_the_mail_from_before_the_rise() {
+        let mut story = Story::new();
+        story.ham(Evidence::Reply, false, 900).ham(Evidence::Correspondent, false, 900);
+        story.ham(Evidence::Reply, true, 8).ham(Evidence::Correspondent, false, 3);
+        assert_eq!(story.view.sample(&story.view.readings(0), 0).ham_count(), 11);
+    }
+}
