@@ -1,1 +1,3 @@
-//! Tests.
+//! phishd among its neighbours, with the files in `deploy/`.
+
+mod fuzz;

@@ -1,0 +1,67 @@
+//! From bytes to a verdict: no panic, the same score with either line end, and the same score
+//! from stored features.
+
+use std::io::Cursor;
+use std::sync::LazyLock;
+
+use image::{GrayImage, ImageFormat, Luma};
+use phishd::detector::{Features, Model, Site};
+use phishd::mail::Message;
+
+static MODEL: LazyLock<Model> = LazyLock::new(|| Model::builtin().unwrap());
+static SITE: LazyLock<Site> = LazyLock::new(Site::default);
+
+pub const HAM: &str = include_str!("../../examples/ham-newsletter.eml");
+pub const PHISH: &str = include_str!("../../examples/phish-account.eml");
+
+pub fn run(input: &[u8]) -> bool {
+    let message = Message::parse(input);
+    let assessment = MODEL.assess(&message, &SITE);
+    let stored = Features::from_bytes(&assessment.features.to_bytes()).unwrap();
+    assert_eq!(MODEL.score_features(&stored), Some(assessment.score));
+    if let Some(text) = str::from_utf8(input).ok().filter(|text| !text.contains('\r')) {
+        let over_smtp = Message::parse(text.replace('\n', "\r\n").as_bytes());
+        assert_eq!(MODEL.assess(&over_smtp, &SITE).score, assessment.score, "CRLF changed it");
+    }
+    !message.links.is_empty()
+}
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    let attachments: [(&str, &[u8]); 8] = [
+        ("message/rfc822", PHISH.as_bytes()),
+        (
+            "text/html; charset=iso-8859-2\nContent-Transfer-Encoding: quoted-printable",
+            b"<style>.a{display:none}</style><base href=3D//b.example><p class=3Da>=E1&#x200b;</p>\
+              <form action=3D/in><input type=3Dpassword></form><a style=3D'font-size:0' href=3D\
+              'https://u@xn--pypal-4ve.example/r?url=3Dhttp%3A%2F%2F0x7f.1'>pay=\npal.com</a>",
+        ),
+        ("text/plain; charset=utf-16le\nContent-Transfer-Encoding: base64", b"aABpAA==\naABpAA=="),
+        ("image/svg+xml; name*=utf-8''a%2Esvg", b"<svg><script>atob('aHR0cDovL2EuZXhhbXBsZQ==')"),
+        ("application/pdf", b"%PDF-1.7\n1 0 obj << /URI (\\150ttp://a.example/) /URI <6874> >>"),
+        ("image/png", &qr_code(ImageFormat::Png)),
+        ("image/gif", &qr_code(ImageFormat::Gif)),
+        ("image/jpeg", &qr_code(ImageFormat::Jpeg)),
+    ];
+    let attach = |(kind, content): &(&str, &[u8])| {
+        let start = format!(
+            "From: =?utf-8?q?Pay=50al?= <a@b.example>, \"x, y\" (c) <@r:c@d.example>\n\
+             Reply-To: list: e@f.example;\nSubject: =?koi8-r?b?0MHZ?= now\n\
+             Content-Type: multipart/mixed; boundary=b\n\n\
+             --b\n\nSee www.g.example/x\n--b\nContent-Type: {kind}\n\n"
+        );
+        [start.as_bytes(), content, b"\n--b--\n"].concat()
+    };
+    attachments.iter().map(attach).chain([HAM.into(), PHISH.into()]).collect()
+}
+
+fn qr_code(format: ImageFormat) -> Vec<u8> {
+    let code = qrcode::QrCode::new("http://q.example").unwrap();
+    let picture = GrayImage::from_fn(116, 116, |x, y| {
+        let [x, y] = [x, y].map(|at| (at as usize / 4).wrapping_sub(4));
+        let is_dark = x.max(y) < code.width() && code[(x, y)] == qrcode::Color::Dark;
+        Luma([if is_dark { 0 } else { 255 }])
+    });
+    let mut file = Cursor::new(Vec::new());
+    image::DynamicImage::from(picture).into_rgb8().write_to(&mut file, format).unwrap();
+    file.into_inner()
+}

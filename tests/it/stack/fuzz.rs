@@ -1,0 +1,13 @@
+//! Keeps the fuzz targets working: a fuzzer whose seeds are turned away at the door finds nothing.
+
+#[path = "../../../fuzz/src/lib.rs"]
+mod targets;
+
+use targets::{message, milter, model};
+
+#[test]
+fn every_fuzz_seed_gets_to_the_end_of_its_target() {
+    assert!(milter::seeds().iter().all(|seed| milter::run(seed)));
+    assert!(message::seeds().iter().all(|seed| message::run(seed)));
+    assert!(model::seeds().iter().all(|seed| model::run(seed)));
+}
