@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Site;
+use super::authors::Byline;
 use super::knowledge::{Knowledge, Meaning, Topic, word_hash};
 use super::party::Party;
 use super::targets::{self, Target};
@@ -24,8 +25,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn of(message: &Message) -> Self {
-        let name = message.from.first().map_or("", |sender| &sender.name);
+    pub fn of(message: &Message, byline: &Byline) -> Self { let name = byline.from.first().map_or("", |sender| &sender.name);
         let mut lead = fold_words(&message.text, LEAD_WORDS);
         let is_long = lead.words().nth(LEAD_WORDS - 1).is_some();
         let tail = &message.text
@@ -76,7 +76,9 @@ impl<'a> Passage<'a> {
 /// A message, and what is known of the parties to it.
 pub struct Facts<'a> {
     pub message: &'a Message,
-    pub site: &'a Site,
+    pub from: &'a [Mailbox],
+pub reply_to: &'a [Mailbox],
+pub site: &'a Site,
     pub knowledge: &'a Knowledge,
     pub name: Passage<'a>,
     pub subject: Passage<'a>,
@@ -92,22 +94,20 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(message: &'a Message, texts: &'a Texts, site: &'a Site) -> Self {
+    pub fn new(message: &'a Message, byline: &'a Byline, texts: &'a Texts, site: &'a Site) -> Self {
         let knowledge = &*site.knowledge;
-        let party = |host: &str| host.contains('.').then(|| Party::new(host, knowledge));
+        let party = |mailbox: &Mailbox| Some(mailbox.domain()).filter(|host| host.contains('.')).map(|host| Party::new(host, knowledge));
+// Of several senders, programs disagree on which counts, so the least reputable does.
+let sender = byline.from.iter().take(8).filter_map(party).min_by_key(Party::is_known);
         let mut facts = Self {
-            message,
-            site,
-            knowledge,
-            name: Passage::new(&texts.name, knowledge),
+            message, from: &byline.from, reply_to: &byline.reply_to, site, knowledge, name: Passage::new(&texts.name, knowledge),
             subject: Passage::new(&texts.subject, knowledge),
             lead: Passage::new(&texts.lead, knowledge),
             tail: Passage::new(&texts.tail, knowledge),
-            sender: message.from.first().and_then(|sender| party(sender.domain())),
-            author: None,
+            sender, author: byline.author.as_ref().and_then(party),
             targets: Vec::new(),
         };
-        facts.author = facts.original_domain().and_then(|host| party(&host));
+        
         facts.targets = targets::of(&facts);
         facts
     }
@@ -130,38 +130,8 @@ impl<'a> Facts<'a> {
             .sum()
     }
 
-    /// Whether `mailbox` is the address of the list that the message says it came through.
-    pub fn is_list(&self, mailbox: &Mailbox) -> bool {
-        let mut posts = self.message.headers.undecoded("List-Post");
-        !mailbox.malformed
-            && posts.any(|post| post.to_lowercase().contains(&format!(":{}", mailbox.address)))
-    }
-
-    /// Lists rewrite From to pass DMARC, and people forward mail inline. Either claim can be
-    /// forged, so the author excuses only links to the author's own domain and its own brand name.
-    fn original_domain(&self) -> Option<String> {
-        let message = self.message;
-        let is_rewritten = self.name.words.iter().any(|(word, _)| *word == "via")
-            && self.is_list(message.from.first()?);
-        if is_rewritten {
-            let original = message.headers.mailboxes("X-Original-From");
-            let mut candidates = original.iter().chain(&message.reply_to);
-            return candidates
-                .find(|mailbox| !self.is_list(mailbox))
-                .map(|mailbox| mailbox.domain().to_owned());
-        }
-        let is_forward =
-            |(word, _): &(&str, u64)| matches!(*word, "fwd" | "fw" | "wg" | "tr" | "rv" | "enc");
-        self.subject.words.iter().take(3).find(|word| is_forward(word))?;
-        let labels = ["From:", "Von:", "De:", "De :", "Van:", "Da:"];
-        let mut lines =
-            message.text.lines().take(20).map(|line| line.trim_start_matches(['>', ' ', '*']));
-        let line = lines.find(|line| labels.iter().any(|label| line.starts_with(label)))?;
-        let host = line
-            .rsplit_once('@')?
-            .1
-            .split(|next: char| !next.is_alphanumeric() && !".-".contains(next))
-            .next()?;
-        Some(crate::mail::domain::to_ascii(host))
+    /// Whether the likeliest call to action leads to a page that could be anyone's.
+    pub fn leads_away(&self) -> bool {
+        self.main_target().is_some_and(|target| target.is_foreign() && !target.is_footer)
     }
 }

@@ -6,13 +6,13 @@
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::Site;
+use super::{Site, authors};
 use super::facts::{Facts, Texts};
 use super::knowledge::word_hash;
 use super::signals::{self, Findings};
 use crate::mail::Message;
 
-/// The message itself, then each message attached to it.
+/// The message itself, then each message that it forwards or has attached.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Features(pub(super) Vec<View>);
 
@@ -72,14 +72,13 @@ impl View {
     }
 }
 
-/// The view and findings of `message`, then of each message attached to it.
+/// The view and findings of `message`, then of each message that it passes on.
 pub(super) fn observe<'a>(
     message: &'a Message,
     site: &'a Site,
 ) -> impl Iterator<Item = (View, Findings)> + 'a {
-    std::iter::once(message).chain(&message.attached).map(|message| {
-        let texts = Texts::of(message);
-        let facts = Facts::new(message, &texts, site);
+    let messages = std::iter::once(message).chain(&message.attached);
+messages.flat_map(|message| authors::bylines(message).map(move |byline| (message, byline))).map(|(message, byline)| { let texts = Texts::of(message, &byline); let facts = Facts::new(message, &byline, &texts, site);
         let findings = Findings::of(&facts);
         let signals = findings.0.iter().map(|finding| (finding.signal.id, finding.value)).collect();
         (View { words: words(&facts), signals, has_sender: !message.from.is_empty() }, findings)

@@ -3,6 +3,7 @@
 //! Scoring is a pure function: it reads no clock, file or network, and a [`Model`] never changes.
 //! `docs/model-card.md` gives the method and the measurements.
 
+mod authors;
 pub mod dataset;
 mod facts;
 mod features;

@@ -209,7 +209,7 @@ impl Model {
         catch_unwind(AssertUnwindSafe(assess)).ok()
     }
 
-    /// A message scores as high as the worst of itself and the messages attached to it.
+    /// A message scores as high as the worst of itself and the messages that it passes on.
     pub fn assess(&self, message: &Message, site: &Site) -> Assessment {
         let (views, mut findings): (Vec<_>, Vec<_>) = features::observe(message, site).unzip();
         let features = Features(views);
@@ -219,7 +219,7 @@ impl Model {
                 let (worst, margin) = detector.worst(&features);
                 let mut reasons = detector.reasons(&features.0[worst], findings.swap_remove(worst));
                 if let (1.., Some(first)) = (worst, reasons.first_mut()) {
-                    first.insert_str(0, "has an attached message that ");
+                    first.insert_str(0, "passes on a message that  ");
                 }
                 (two_stage::score(margin), reasons)
             }

@@ -21,14 +21,14 @@ impl Party {
         let host = &host[host.ceil_char_boundary(host.len().saturating_sub(253))..];
         let registered = domain::registrable(host);
         let kinds = knowledge.host(host);
-        let is_hosted =
-            kinds.has(HostKind::FreeHosting) || (kinds.is_empty() && domain::is_shared(host));
-        let is_open = is_hosted || kinds.has(HostKind::Forms);
+        let standing = knowledge.standing(host);
+let is_hosted = kinds.has(HostKind::FreeHosting) || (kinds.is_empty() && domain::is_shared(host));
+        
         Self {
             registered: host.len() - registered.len(),
             kinds,
-            standing: knowledge.standing(host),
-            brands: if is_open { Vec::new() } else { knowledge.brands.owners(host, registered) },
+            standing,
+            brands: knowledge.brands.owners(host, registered, standing == Some(Standing::Established)),
             is_hosted,
             host: host.to_owned(),
         }
@@ -63,10 +63,16 @@ impl Party {
 
     /// Whether the knowledge files name it as anything but a place for anyone's pages.
     pub fn is_known(&self) -> bool {
-        !self.brands.is_empty() || !(self.kinds.is_empty() || self.is_hosted)
+        !self.is_hosted && !(self.brands.is_empty() && self.kinds.is_empty())
     }
 
-    /// Whether the two seem to belong to one organisation.
+    /// Whether it is a provider of free hosting itself, such as `www.` or its mail hosts, not a tenant.
+pub fn is_provider(&self) -> bool {
+    let own = ["www", "mail", "email", "e", "em", "notifications"];
+    self.subdomains().all(|label| own.contains(&label)) && domain::organisation(&self.host) == self.domain()
+}
+
+/// Whether the two seem to belong to one organisation.
     pub fn is_related(&self, other: &Self) -> bool {
         if self.domain() == other.domain()
             || self.brands.iter().any(|brand| other.brands.contains(brand))

@@ -10,8 +10,8 @@ use super::party::Party;
 use crate::mail::fold::fold_words;
 use crate::mail::{Link, Origin};
 
-/// Layers of wrapping taken off one link.
-const MAX_LAYERS: usize = 5;
+/// Layers of wrapping taken off one link. Each is escaped again, so a URL has room for few more.
+const MAX_LAYERS: usize = 12;
 /// Links to one host whose text and path are read.
 const READ_PER_HOST: usize = 4;
 
@@ -49,21 +49,10 @@ pub struct Target {
 /// The message's targets, the likeliest call to action first.
 pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
-    let mut last = LastHost::default();
+    let mut last = None;
     let mut positions = FxHashMap::default();
     for original in &facts.message.links {
-        let (mut link, mut redirect) = (Cow::Borrowed(original), None);
-        for _ in 0..MAX_LAYERS {
-            let registered = last.registered(link.host());
-            let Some((inner, wrapper)) = facts.knowledge.redirectors.unwrap(&link, registered)
-            else {
-                break;
-            };
-            if wrapper == Wrapper::Redirect {
-                redirect = Some(registered.to_owned());
-            }
-            link = Cow::Owned(inner);
-        }
+        let (link, redirect) = unwrap(original, facts, &mut last);
         let position = positions.get(link.host()).copied().unwrap_or_else(|| {
             positions.insert(link.host().to_owned(), targets.len());
             targets.push(Target::new(Party::new(link.host(), facts.knowledge), facts));
@@ -84,36 +73,55 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     targets
 }
 
-/// The registrable domain of the last host asked about; neighbouring links mostly share a host.
-#[derive(Default)]
-struct LastHost {
-    host: String,
-    start: usize,
+/// The link inside all wrapping, and the site through which the sender bounced it, if any.
+fn unwrap<'a>(original: &'a Link, facts: &Facts<'_>, last: &mut Option<Party>) -> (Cow<'a, Link>, Option<String>) {
+    let (mut link, mut redirect) = (Cow::Borrowed(original), None);
+    for _ in 0..MAX_LAYERS {
+        // Neighbouring links mostly share a host.
+        last.take_if(|party| party.host != link.host());
+        let party = last.get_or_insert_with(|| Party::new(link.host(), facts.knowledge));
+        let listed = facts.knowledge.redirectors.unwrap(&link, party.domain());
+        let Some((inner, wrapper)) = listed.or_else(|| embedded(&link, party)) else { break };
+        if wrapper == Wrapper::Redirect {
+            redirect = Some(party.domain().to_owned());
+        }
+        link = Cow::Owned(inner);
+    }
+    (link, redirect)
 }
 
-impl LastHost {
-    fn registered(&mut self, host: &str) -> &str {
-        if self.host != host {
-            host.clone_into(&mut self.host);
-            self.start = host.len() - crate::mail::domain::registrable(host).len();
-        }
-        &self.host[self.start..]
+/// A URL inside a link to a click counter, or to a brand's site other than a button to share it.
+fn embedded(link: &Link, party: &Party) -> Option<(Link, Wrapper)> {
+    let is_tracker = party.kinds.has(HostKind::Tracker);
+    if !is_tracker && (party.brands.is_empty() || party.kinds.has(HostKind::Common)) {
+        return None;
     }
+    let path = link.path();
+    let start = memchr::memmem::find_iter(path.as_bytes(), "http").find(|&at| path[..at].ends_with(['=', '/']))?;
+    let target = percent_encoding::percent_decode_str(path[start..].split('&').next()?).decode_utf8_lossy();
+    Some((Link::parse(&target, link.origin)?, if is_tracker { Wrapper::Rewriter } else { Wrapper::Redirect }))
 }
 
 impl Target {
     fn new(party: Party, facts: &Facts<'_>) -> Self {
         let is = |kind| party.kinds.has(kind);
-        let is_own = |sender: &Party| sender.is_related(&party) && !sender.is_free_mail();
+        let is_own = |sender: &Party| {
+            // A free mailbox makes nothing its provider's but the provider's front page.
+            sender.is_related(&party) && (!sender.is_free_mail() || party.is_provider())
+        };
+        let is_landlord = |sender: &Party| sender.is_provider() && sender.domain() == party.domain() && !sender.is_free_mail();
         let place = match () {
             () if facts.site.owns(&party.host) => Place::Home,
-            () if is(HostKind::Forms) => Place::Form,
+            () if facts.senders().any(is_landlord) => Place::Home,
+() if is(HostKind::Forms) => Place::Form,
             () if party.is_hosted => Place::FreeHosting,
             () if facts.senders().any(is_own) => Place::Home,
             () if is(HostKind::Shortener) => Place::Shortener,
             () if is(HostKind::Messenger) => Place::Messenger,
             () if is(HostKind::Tracker) || is(HostKind::OpaqueRewriter) => Place::Tracker,
-            () if party.is_known() => Place::Reputable,
+            // Mail providers and help desks also give their customers pages.
+() if party.brands.is_empty() && !party.is_provider() && (is(HostKind::FreeMail) || is(HostKind::Notifier)) && !is(HostKind::Common) => Place::Stranger,
+() if party.is_known() => Place::Reputable,
             () => Place::Stranger,
         };
         Self {

@@ -16,6 +16,16 @@ pub struct Mailbox {
 }
 
 impl Mailbox {
+    /// The mailboxes in the value of a header field.
+    pub fn list(value: &str) -> Vec<Self> {
+        let plain = split(value);
+        if plain.iter().any(|mailbox| !mailbox.address.is_empty()) {
+            return plain;
+        }
+        let hidden = split(&decode::encoded_words(value));
+        hidden.into_iter().map(|mailbox| Self { malformed: true, ..mailbox }).collect()
+    }
+
     /// What follows the last `@`; empty if there is none.
     pub fn domain(&self) -> &str {
         self.address.rsplit_once('@').map_or("", |(_, domain)| domain)
@@ -37,16 +47,6 @@ impl Mailbox {
         let malformed = local.is_empty() || !host.contains('.') || !host.bytes().all(is_host);
         Self { name, address: format!("{local}@{host}"), malformed }
     }
-}
-
-/// The mailboxes of one unfolded, undecoded field value.
-pub(super) fn parse(value: &str) -> Vec<Mailbox> {
-    let plain = split(value);
-    if plain.iter().any(|mailbox| !mailbox.address.is_empty()) {
-        return plain;
-    }
-    let hidden = split(&decode::encoded_words(value));
-    hidden.into_iter().map(|mailbox| Mailbox { malformed: true, ..mailbox }).collect()
 }
 
 /// What has been read since the last mailbox.

@@ -50,7 +50,7 @@ pub fn fold_words(text: &str, limit: usize) -> Folded {
         let glyph = if next.is_ascii() { Glyph::SEPARATOR } else { Glyph::of(next) };
         match glyph.class {
             Class::Invisible => word.after_invisible = word.latin,
-            Class::Accent => {}
+            Class::Ignored => {}
             Class::Separator => words += word.end(&mut folded),
             Class::Ideograph => {
                 words += word.end(&mut folded) + 1;
@@ -108,7 +108,7 @@ impl Word {
 enum Class {
     Separator,
     Invisible,
-    Accent,
+    Ignored,
     Ideograph,
     Latin,
     Styled,
@@ -148,8 +148,7 @@ impl Glyph {
 
     fn look_up(character: char) -> Self {
         let class = match character {
-            '\u{ad}'
-            | '\u{34f}'
+            '\u{34f}'
             | '\u{61c}'
             | '\u{70f}'
             | '\u{115f}'
@@ -167,7 +166,8 @@ impl Glyph {
             | '\u{1d173}'..='\u{1d17a}'
             | '\u{e0000}'..='\u{e0fff}'
             | '\u{80}'..='\u{9f}' => Class::Invisible,
-            '\u{300}'..='\u{30c}' | '\u{323}' | '\u{327}' | '\u{328}' => Class::Accent,
+            // Soft hyphens are common in honest German and Dutch.
+'\u{ad}' | '\u{300}'..='\u{30c}' | '\u{323}' | '\u{327}' | '\u{328}' => Class::Ignored,
             // No Latin orthography writes the remaining marks apart from their letter.
             _ if is_combining_mark(character) => Class::Invisible,
             '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}' => {

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::address::{self, Mailbox};
+use super::address::Mailbox;
 use super::decode;
 use super::limits::{MAX_HEADER_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES};
 
@@ -91,7 +91,7 @@ impl Headers {
 
     /// The mailboxes in every field called `name`.
     pub fn mailboxes(&self, name: &str) -> Vec<Mailbox> {
-        self.undecoded(name).take(MAX_COPIES).flat_map(|value| address::parse(&value)).collect()
+        self.undecoded(name).take(MAX_COPIES).flat_map(|value| Mailbox::list(&value)).collect()
     }
 
     /// The message identifiers in every field called `name`, without their angle brackets.

@@ -70,7 +70,9 @@ pub fn load<T: Send>(
                     Message::from_text(&undo.apply(subject), &undo.apply(body))
                 }
             };
-            let sender = xxh3_64(
+            // Headers that a collector masked would teach the masks.
+let message = if source.role == Role::Wording { Message::from_text(&message.subject, &message.text) } else { message };
+let sender = xxh3_64(
                 message
                     .from
                     .first()

@@ -63,6 +63,7 @@ pub enum HostKind {
     Common,
     Notifier,
     OpaqueRewriter,
+ImageHost,
 }
 
 /// The sections of `suffixes.txt`.

@@ -4,6 +4,7 @@ use super::{Findings, Signal, saturating};
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::Topic;
 use crate::detector::targets::Place;
+use crate::mail::Origin;
 
 signals! {
     ASKS_SIGN_IN = 0.5,
@@ -21,12 +22,14 @@ signals! {
     PARCEL_TROUBLE = 1.0,
     PRIZE = 1.5,
     REFUND = 0.7,
-    CRYPTOCURRENCY = 1.5,
-    ADVANCE_FEE = 2.5,
+    CRYPTOCURRENCY = 2.0,
+    ADVANCE_FEE = 3.5,
     BOSS_REQUEST = 1.5,
-    EXTORTION = 2.5,
+    EXTORTION = 3.5,
     GENERIC_GREETING = 1.0,
-    JUNK_OFFER = 1.5,
+GREETS_AN_ADDRESS = 0.7,
+QUOTES_A_LETTER = -1.5,
+    JUNK_OFFER = 2.0,
     REASSURANCE = -0.7,
     CONVERSATION = -1.0,
     LURE_IN_SUBJECT = 0.7,
@@ -68,24 +71,31 @@ pub(super) fn is_lure(topic: Topic) -> bool {
 
 fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let (mut lures, mut in_subject) = (0, 0);
+// A long text touches on many topics by chance.
+let chance = 3.0 + facts.lead.words.len() as f32 / 100.0;
     for (topic, signal, reason) in TOPICS {
         let headline = facts.subject.on(topic).count();
         let mentions = facts.mentions(topic) + headline;
-        found.measure(signal, saturating(mentions, 5), reason);
+        found.measure(signal, mentions as f32 / chance, reason);
         if is_lure(topic) {
             lures += mentions.min(3);
             in_subject += headline;
         }
     }
-    found.measure(
-        LURE_IN_SUBJECT,
+    let opening = facts.message.text.lines().take(3).filter(|line| line.len() < 80 && !line.contains([':', '<']));
+    let greets_address = opening.flat_map(|line| line.split(' ').skip(1).take(2)).any(|word| word.find('@').is_some_and(|at| at > 0));
+    found.measure(GREETS_AN_ADDRESS, f32::from(greets_address), "greets you by your address");
+    // A quotation is no excuse for a link whose destination is concealed.
+    let quoted = facts.message.text.lines().take(200).filter(|line| line.starts_with("> ")).count();
+    let is_plain = facts.message.links.iter().all(|link| link.origin == Origin::Text);
+    found.measure(QUOTES_A_LETTER, f32::from(is_plain) * quoted as f32 / 3.0, "");
+    found.measure(LURE_IN_SUBJECT,
         saturating(in_subject, 2),
         "has a warning or an offer for a subject",
     );
-    // A long text touches on many topics by chance.
-    let strength = saturating(lures, 4 + facts.lead.words.len() / 30);
+    let strength = lures as f32 / chance / 1.5;
     match facts.main_target().filter(|target| target.place != Place::Reputable) {
-        Some(target) if target.is_foreign() && !target.is_footer && facts.sender.is_some() => {
+        Some(target) if target.is_foreign() && !target.is_footer && !facts.from.is_empty() => {
             found.measure(
                 LURE_LEADS_AWAY,
                 strength,

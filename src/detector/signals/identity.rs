@@ -6,9 +6,9 @@ use super::Findings;
 use crate::detector::facts::{Facts, Passage};
 use crate::detector::knowledge::{BrandId, HostKind, Meaning, Role, Standing, loose};
 use crate::detector::party::Party;
-use crate::detector::targets::Place;
+use crate::detector::targets::{Place, Target};
 use crate::mail::fold::fold_words;
-use crate::mail::{Mailbox, domain};
+use crate::mail::{Mailbox, Origin, domain};
 
 signals! {
     BRAND_IN_NAME = 3.0,
@@ -17,7 +17,8 @@ signals! {
     BRAND_IN_TEXT = 1.0,
     BRAND_IMAGES_BORROWED = 1.0,
     BRAND_LEADS_ELSEWHERE = 2.0,
-    BRAND_LEADS_HOME = -2.0,
+    BRAND_ADDRESS_FORGED = 2.5,
+BRAND_LEADS_HOME = -2.5,
     LOOK_ALIKE_SENDER = 3.0,
     LOOK_ALIKE_LINK = 3.0,
     BRAND_IN_LINK = 1.5,
@@ -25,7 +26,9 @@ signals! {
     ADMINISTRATOR_NAME = 1.0,
     NAME_MATCHES_DOMAIN = -1.0,
     TEXT_NAMES_SENDER = -1.0,
-    SENDER_UNMENTIONED = 1.0,
+    SENDER_UNMENTIONED = 0.7,
+NAME_UNRELATED = 0.7,
+NOTHING_AGREES = 1.5,
 }
 
 /// Words of a display name that are searched for a brand.
@@ -34,7 +37,7 @@ const NAME_WORDS: usize = 16;
 const COMPARED_TARGETS: usize = 8;
 
 fn observe(facts: &Facts<'_>, found: &mut Findings) {
-    let Some(from) = facts.message.from.first() else { return };
+    let Some(from) = facts.from.first() else { return };
     let claim = claims(facts, from, found);
     for target in facts.targets.iter().filter(|target| target.is_foreign()).take(COMPARED_TARGETS) {
         let host = &target.party.host;
@@ -58,20 +61,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             );
         }
     }
-    let own_brand = facts.senders().find_map(|sender| sender.brands.first().copied());
-    match (claim.or(own_brand), facts.main_target()) {
-        (Some(brand), Some(target)) if target.is_foreign() && !target.is_footer => {
-            let title = facts.knowledge.brands.title(brand);
-            found.flag(
-                BRAND_LEADS_ELSEWHERE,
-                format_args!("speaks as {title} but leads to {}", target.party.host),
-            );
-        }
-        (_, Some(target)) if own_brand.is_some() && target.place == Place::Home => {
-            found.flag(BRAND_LEADS_HOME, "")
-        }
-        _ => {}
-    }
+    destination(facts, claim, found);
     if let Some(sender) = &facts.sender {
         if let Some(brand) = imitated(facts, sender) {
             found.flag(
@@ -83,7 +73,27 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
                 ),
             );
         }
-        self_description(facts, from, sender, found);
+        }
+ self_description(facts, from, found);
+}
+
+/// From is as easily forged as a name, so a brand is judged by where its links lead.
+fn destination(facts: &Facts<'_>, claim: Option<BrandId>, found: &mut Findings) {
+    let mut owners = facts.senders().filter(|sender| !sender.is_hosted);
+    let own = owners.find_map(|sender| sender.brands.first().copied().or_else(|| is_regional(facts, sender)));
+    let (Some(brand), Some(main)) = (claim.or(own), facts.main_target()) else { return };
+    let (title, host) = (facts.knowledge.brands.title(brand), &main.party.host);
+    if facts.leads_away() {
+        found.flag(BRAND_LEADS_ELSEWHERE, format_args!("speaks as {title} but leads to {host}"));
+        let is_elsewhere = main.place == Place::FreeHosting || facts.targets.iter().all(|target| target.place != Place::Home);
+        if claim.is_none() && is_elsewhere && main.links.iter().any(|link| link.origin != Origin::Text) {
+            found.flag(BRAND_ADDRESS_FORGED, format_args!("has an address of {title}'s, and links that are not"));
+        }
+    } else if main.party.brands.contains(&brand) && !main.is_footer && facts.message.mail_links.iter().chain(facts.reply_to.iter().map(|reply| &reply.address)).all(|address| {
+        let party = Party::new(address.rsplit('@').next().unwrap_or_default(), facts.knowledge);
+        party.brands.contains(&brand) || (own.is_some() && !party.is_free_mail())
+    }) {
+        found.flag(BRAND_LEADS_HOME, "");
     }
 }
 
@@ -91,19 +101,15 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
 fn claims(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) -> Option<BrandId> {
     let brands = &facts.knowledge.brands;
     let origin = facts.sender.as_ref().map_or("no valid address", Party::domain);
-    let is_notifier =
-        facts.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier));
+    
     // A name such as "Visa at Example Bank" is honest if any brand in it is the sender's.
     let foreign = |named: Vec<BrandId>| {
         named.first().copied().filter(|_| !named.iter().any(|&brand| is_sent_by(facts, brand)))
     };
-    let named = facts
-        .message
-        .from
+    let named = facts.from
         .iter()
         .take(4)
-        .find_map(|from| foreign(in_name(facts, &from.name)))
-        .filter(|_| !is_notifier);
+        .filter(|from| !from.name.eq_ignore_ascii_case(&from.address)).find_map(|from| foreign(in_name(facts, &from.name))).filter(|_| !is_notification(facts));
     let addressed = foreign(in_name(facts, from.local_part())).or_else(|| {
         foreign(facts.sender.iter().filter_map(|sender| in_host(facts, sender)).collect())
     });
@@ -133,11 +139,14 @@ fn claims(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) -> Option<Bra
     named.or(addressed).or(in_subject.filter(|_| in_subject == in_text))
 }
 
+/// Calendars and code forges write in their users' names, and link to themselves.
+fn is_notification(facts: &Facts<'_>) -> bool {
+    facts.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier)) && !facts.leads_away()
+}
+
 /// A brand's own label under an established suffix is taken for a regional domain that is not listed.
 fn is_sent_by(facts: &Facts<'_>, brand: BrandId) -> bool {
-    facts
-        .senders()
-        .any(|sender| sender.brands.contains(&brand) || is_regional(facts, sender) == Some(brand))
+    facts.senders().any(|sender| (sender.brands.contains(&brand) && (!sender.is_hosted || sender.is_provider())) || is_regional(facts, sender) == Some(brand))
 }
 
 fn is_regional(facts: &Facts<'_>, party: &Party) -> Option<BrandId> {
@@ -221,81 +230,70 @@ fn in_host(facts: &Facts<'_>, party: &Party) -> Option<BrandId> {
     if party.is_known() || is_regional(facts, party).is_some() {
         return None;
     }
-    let words = party
-        .subdomains()
+    let is_landlord = |brand| party.brands.contains(&brand);
+let words = party.subdomains()
         .chain([party.label()])
         .flat_map(|label| label.split('-'))
         .filter(|word| word.len() >= 4);
     words
         .filter_map(|word| facts.knowledge.brands.named(&loose(word)))
-        .find(|name| !name.ambiguous)
-        .map(|name| name.brand)
+        .find(|name| !name.ambiguous && !is_landlord(name.brand)).map(|name| name.brand)
 }
 
-/// Honest senders go by the name of their domain.
-fn self_description(facts: &Facts<'_>, from: &Mailbox, sender: &Party, found: &mut Findings) {
-    let is_notifier = sender.kinds.has(HostKind::Notifier);
-    if let Some(host) = host_in(&from.name).filter(|_| !is_notifier) {
+/// Honest senders go by the name of their domain or their mailbox.
+fn self_description(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) {
+    let origin = facts.sender.as_ref().map_or("no valid address", Party::domain);
+    if let Some(host) = host_in(&from.name).filter(|_| !is_notification(facts)) {
         let named = Party::new(&host, facts.knowledge);
-        if !facts.senders().any(|sender| sender.is_related(&named)) {
-            found.flag(
-                ADDRESS_IN_NAME,
-                format_args!(
-                    "shows {} as its sender, sent from {}",
-                    named.domain(),
-                    sender.domain()
-                ),
-            );
+        let is_linked = facts.targets.iter().any(|target| target.party.is_related(&named)) && !facts.leads_away();
+        if !is_linked && !facts.senders().any(|sender| sender.is_related(&named)) {
+            found.flag(ADDRESS_IN_NAME, format_args!("shows {} as its sender, sent from {origin}", named.domain()));
         }
     }
-    let is_administrator = facts
-        .name
-        .phrases
-        .iter()
-        .any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator));
-    if is_administrator
-        && !facts.message.is_report
-        && !facts.site.owns(&sender.host)
-        && sender.brands.is_empty()
-    {
-        found.flag(
-            ADMINISTRATOR_NAME,
-            format_args!("claims to be your administrator or staff, sent from {}", sender.domain()),
-        );
+    let is_administrator = facts.name.phrases.iter().any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator));
+    let is_entitled = |sender: &Party| facts.site.owns(&sender.host) || !sender.brands.is_empty();
+    if is_administrator && !facts.message.is_report && !facts.sender.as_ref().is_some_and(is_entitled) {
+        found.flag(ADMINISTRATOR_NAME, format_args!("claims to be your administrator or staff, sent from {origin}"));
     }
-    let owners = || facts.senders().filter(|sender| !sender.is_free_mail() && !sender.is_hosted);
-    let is_generic =
-        |index: usize| {
-            facts.name.phrases.iter().any(|(meaning, place)| {
-                !matches!(meaning, Meaning::Brand(_)) && place.contains(&index)
-            })
-        };
+
+    let owners = || facts.senders().filter(|sender| !sender.is_free_mail() && (!sender.is_hosted || sender.is_provider()));
+    let is_generic = |index: usize| {
+        let mut phrases = facts.name.phrases.iter();
+        phrases.any(|(meaning, place)| !matches!(meaning, Meaning::Brand(_)) && place.contains(&index))
+    };
+    let words = facts.name.words.iter().enumerate().filter(|(index, _)| !is_generic(*index));
+    let words: Vec<&str> = words.map(|(_, (word, _))| *word).collect();
     let squashed = facts.name.folded.text.replace(' ', "");
+    let initials: String = facts.name.words.iter().filter_map(|(word, _)| word.chars().next()).collect();
     let in_name = owners().any(|owner| {
         let label = owner.apparent_label().replace('-', "");
-        let mut words = facts
-            .name
-            .words
-            .iter()
-            .enumerate()
-            .filter(|(index, (word, _))| word.len() >= 4 && !is_generic(*index));
-        (label.len() >= 3 && squashed.contains(&label))
-            || words.any(|(_, (word, _))| label.contains(word))
+        (label.len() >= 3 && (squashed.contains(&label) || initials.contains(&label)))
+            || words.iter().any(|word| word.len() >= 4 && label.contains(word))
             || mentioned(&facts.name).any(|brand| owner.brands.contains(&brand))
     });
-    let in_text = owners().any(|owner| {
-        [&facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, owner))
-    });
-    let is_imitation = [BRAND_IN_NAME, BRAND_IN_ADDRESS, LOOK_ALIKE_SENDER]
-        .iter()
-        .any(|signal| found.value(signal) > 0.0);
+    let in_text = owners().any(|owner| [&facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, owner)));
+    let in_address = words.iter().any(|word| word.len() >= 3 && from.address.contains(word)) || (initials.len() >= 2 && from.address.starts_with(&initials));
+
+    // Agreeing with itself earns a message nothing if it then leads elsewhere.
+    let is_imitation = [BRAND_IN_NAME, BRAND_IN_ADDRESS, LOOK_ALIKE_SENDER, BRAND_LEADS_ELSEWHERE].iter().any(|signal| found.value(signal) > 0.0);
     found.measure(NAME_MATCHES_DOMAIN, f32::from(in_name && !is_imitation), "");
     found.measure(TEXT_NAMES_SENDER, f32::from(in_text && !is_imitation), "");
-    if !in_name && !in_text && !sender.is_known() {
-        found.flag(
-            SENDER_UNMENTIONED,
-            format_args!("sent from {}, a name that appears nowhere in it", sender.domain()),
-        );
+    if in_name || in_text || facts.sender.as_ref().is_some_and(|sender| sender.is_known() && !sender.is_free_mail()) {
+        return;
+    }
+    if !in_address {
+        found.flag(SENDER_UNMENTIONED, format_args!("sent from {origin}, which it never mentions"));
+        // A name in another script cannot be compared with an address.
+        let is_comparable = !squashed.is_empty() && squashed.is_ascii() && facts.author.is_none();
+        found.measure(NAME_UNRELATED, f32::from(is_comparable), "has a sender's name that is unlike its address");
+    }
+    let is_concealed = |target: &&Target| target.links.iter().any(|link| link.origin != Origin::Text && !link.text.contains(&target.party.host));
+    if let Some(main) = facts.main_target().filter(|main| main.place != Place::Home && main.place != Place::Reputable).filter(is_concealed) {
+        let names_it = [&facts.name, &facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, &main.party));
+        if !names_it && facts.targets.iter().all(|target| target.place != Place::Home) {
+            let degree = if main.is_foreign() { 1.0 } else { 0.5 };
+            found.measure(NOTHING_AGREES, degree, format_args!("sent from {origin} and leads to {}, and names neither", main.party.host));
+        }
     }
 }
 

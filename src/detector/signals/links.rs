@@ -4,7 +4,7 @@ use super::identity::host_in;
 use super::sender::is_reserved;
 use super::{Findings, saturating};
 use crate::detector::facts::Facts;
-use crate::detector::knowledge::Standing;
+use crate::detector::knowledge::{HostKind, Standing, Topic};
 use crate::detector::party::Party;
 use crate::detector::targets::{Place, Target};
 use crate::mail::fold::fold;
@@ -33,7 +33,11 @@ signals! {
     LINK_TEXT_CLAIMS_BRAND = 2.5,
     ALL_LINKS_ALIKE = 1.0,
     ONLY_IMAGES_TO_CLICK = 1.0,
-    MANY_DESTINATIONS = -1.5,
+    MANY_DESTINATIONS = -1.0,
+IMAGES_FROM_HOME = -1.0,
+IMAGES_ON_FREE_HOSTING = 1.5,
+FULL_FOOTER = -1.0,
+LINKS_WRITTEN_OUT = -0.5,
     FORM_IN_MESSAGE = 1.0,
     PASSWORD_FIELD_IN_MESSAGE = 3.0,
 }
@@ -49,9 +53,10 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         markup.password_fields as f32,
         "holds a password field",
     );
-    let Some(main) = facts.main_target() else { return };
+    trimmings(facts, found);
+let Some(main) = facts.main_target() else { return };
     let host = &main.party.host;
-    if facts.sender.is_some() {
+    if !facts.from.is_empty() {
         match main.place {
             Place::Home => found.flag(MAIN_LINK_HOME, ""),
             Place::Tracker => {
@@ -73,25 +78,40 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     found.measure(MANY_DESTINATIONS, saturating(strangers.saturating_sub(2), 6), "");
 
     let links = &facts.message.links;
+found.measure(LINKS_WRITTEN_OUT, f32::from(links.iter().all(|link| link.origin == Origin::Text)), "");
     if main.count == links.len()
         && main.count >= 3
         && main.links.iter().all(|link| link.url == main.links[0].url)
     {
         found.flag(ALL_LINKS_ALIKE, "sends every link to the same page");
     }
-    if facts.lead.words.len() < 60 && main.links.iter().any(|link| link.origin == Origin::Image) {
+    if facts.lead.words.len() < 60 && main.place != Place::Reputable && main.links.iter().any(|link| link.origin == Origin::Image) {
         found.flag(ONLY_IMAGES_TO_CLICK, "is little more than a picture to click");
     }
-    for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
+    let is_reference = |target: &Target| facts.targets.len() > 2 && target.links.iter().all(|link| link.origin == Origin::Text);
+for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
         // Among many links, a doubtful one is likelier a reference than the point of the message.
-        let weight = if rank == 0 || target.is_call_to_action {
-            1.0
-        } else {
+        let weight = if (rank == 0 && !is_reference(target)) || target.is_call_to_action { 1.0 } else {
             1.0 / facts.targets.len() as f32
         };
         destination(facts, target, weight, found);
         target.links.iter().for_each(|link| tricks(facts, target, link, weight, found));
     }
+}
+
+/// What an organisation's mail has around its text. It is easily copied, so it earns nothing in a
+/// message that leads away.
+fn trimmings(facts: &Facts<'_>, found: &mut Findings) {
+    for host in facts.message.markup.image_hosts.iter().take(4) {
+        let party = Party::new(host, facts.knowledge);
+        if party.kinds.has(HostKind::ImageHost) {
+            found.flag(IMAGES_ON_FREE_HOSTING, format_args!("takes its pictures from {}", party.domain()));
+        }
+        let is_home = facts.senders().any(|sender| sender.is_related(&party));
+        found.measure(IMAGES_FROM_HOME, f32::from(is_home && !facts.leads_away()), "");
+    }
+    let footer = facts.lead.on(Topic::Footer).count() + facts.tail.on(Topic::Footer).count();
+    found.measure(FULL_FOOTER, f32::from(!facts.leads_away()) * footer.saturating_sub(1) as f32 / 3.0, "");
 }
 
 fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Findings) {

@@ -26,14 +26,16 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let (message, lead) = (facts.message, facts.lead.folded);
     let disguised = [facts.name.folded, facts.subject.folded]
         .map(|text| text.interrupted_words + text.mixed_words + text.styled_words);
-    found.measure(
-        DISGUISED_HEADER,
-        saturating(disguised.iter().sum(), 2),
+    // A small l among capitals passes for an I.
+let is_swapped = |three: &&[u8]| three[0].is_ascii_uppercase() && matches!(three[1], b'l' | b'0') && three[2].is_ascii_uppercase();
+let headers = facts.from.iter().take(1).map(|from| &from.name).chain([&message.subject]);
+let swapped = headers.flat_map(|text| text.split(' ')).filter(|word| word.bytes().filter(|byte| !byte.is_ascii_uppercase()).all(|byte| matches!(byte, b'l' | b'0') || !byte.is_ascii_alphanumeric()) && word.as_bytes().windows(3).any(|three| is_swapped(&three))).count();
+found.measure(DISGUISED_HEADER, saturating(disguised.iter().sum::<usize>() + swapped, 2),
         "disguises the letters of its sender or subject",
     );
-    // One such word comes of a pasted soft hyphen or a slip between keyboard layouts.
+    // A few such words come of pasting, a slip between keyboard layouts, or stopping a client from making links.
     for (signal, count, reason) in [
-        (INVISIBLE_CHARACTERS, lead.interrupted_words, "has invisible characters inside words"),
+        (INVISIBLE_CHARACTERS, lead.interrupted_words.saturating_sub(2), "has invisible characters inside words"),
         (LOOK_ALIKE_LETTERS, lead.mixed_words, "has look-alike letters from another alphabet"),
         (STYLED_LETTERS, lead.styled_words, "spells words in symbols that look like letters"),
         (SPLIT_WORDS, message.markup.split_words, "splits words with hidden text"),

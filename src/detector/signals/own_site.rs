@@ -24,11 +24,11 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         return;
     };
     let is_authenticated = site.authenticated_sender(&message.headers).is_some();
-    let is_delegated = message.from.len() == 1
+    let is_delegated = facts.from.len() == 1
         && site.settings.third_parties.iter().any(|party| site.has_passed(&message.headers, party));
     // Without a verifier, nothing tells the site's own mailing service from a forger.
     let can_tell = !site.settings.verifiers.is_empty();
-    let own_address = message.from.iter().find(|from| site.owns(from.domain()));
+    let own_address = facts.from.iter().find(|from| site.owns(from.domain()));
     match own_address {
         Some(_) if is_authenticated || is_delegated => found.flag(OWN_DOMAIN_AUTHENTICATED, ""),
         Some(from) if can_tell && !message.is_report => {
@@ -63,7 +63,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
 }
 
 fn borrowed_names(facts: &Facts<'_>, sender: &Party, found: &mut Findings) {
-    let Some(from) = facts.message.from.first() else { return };
+    let Some(from) = facts.from.first() else { return };
     if let Some(host) = host_in(&from.name).filter(|host| facts.site.owns(host)) {
         found.flag(
             OWN_DOMAIN_IN_NAME,

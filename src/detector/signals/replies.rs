@@ -1,6 +1,7 @@
 //! Where an answer would go. Fraud without links lives on this.
 
 use super::Findings;
+use crate::detector::authors::is_list;
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::Topic;
 use crate::detector::party::Party;
@@ -19,18 +20,17 @@ const MAX_ADDRESSES: usize = 8;
 
 fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let message = facts.message;
-    let Some(from) = message.from.first() else { return };
-    let is_senders = |party: &Party| facts.senders().any(|sender| sender.is_related(party));
-    for reply in message
-        .reply_to
+    let Some(from) = facts.from.first() else { return };
+    let headers = &message.headers;
+let is_senders = |party: &Party| facts.senders().any(|sender| sender.is_related(party));
+    for reply in facts.reply_to
         .iter()
         .take(4)
         .filter(|reply| reply.address != from.address && !reply.malformed)
     {
         let party = Party::new(reply.domain(), facts.knowledge);
         // A list may take replies itself, or pass them to the author whose From it replaced.
-        if facts.is_list(from)
-            || (facts.is_list(reply) && !party.is_free_mail())
+        if is_list(headers, from) || (is_list(headers, reply) && !party.is_free_mail())
             || facts.site.owns(&party.host)
         {
             continue;

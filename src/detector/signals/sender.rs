@@ -3,10 +3,11 @@
 use super::{Findings, saturating};
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::{HostKind, Meaning, Role, Standing};
-use crate::mail::domain;
+use crate::detector::targets::Place;
+use crate::mail::{Origin, domain};
 
 signals! {
-    SENDER_MALFORMED = 2.0,
+    SENDER_MALFORMED = 3.0,
     SENDER_REPEATED = 2.0,
     SENDER_FREE_MAIL = 0.5,
     ORGANISATION_ON_FREE_MAIL = 1.5,
@@ -23,8 +24,8 @@ signals! {
 
 fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let message = facts.message;
-    let Some(from) = message.from.first() else { return };
-    if message.from.len() > 1 || message.headers.undecoded("From").nth(1).is_some() {
+    let Some(from) = facts.from.first() else { return };
+    if facts.from.len() > 1 || message.headers.undecoded("From").nth(1).is_some() {
         found.flag(SENDER_REPEATED, "names more than one sender");
     }
     let has_no_suffix = domain::suffix(from.domain()).is_none() && !is_reserved(from.domain());
@@ -59,14 +60,15 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             "sent from a mailbox with a random name",
         );
         let digits =
-            mailbox.bytes().chain(sender.label().bytes()).filter(u8::is_ascii_digit).count();
+            mailbox.bytes().filter(|_| sender.is_free_mail()).chain(sender.label().bytes()).filter(u8::is_ascii_digit).count();
         found.measure(
             SENDER_NUMBERED,
             saturating(digits.saturating_sub(1), 4),
             "sent from a numbered address",
         );
     }
-    if sender.is_free_mail() {
+    let is_providers_own = facts.main_target().is_some_and(|main| main.place == Place::Home && main.party.domain() == origin && !main.is_footer && main.links.iter().any(|link| link.origin != Origin::Text));
+if sender.is_free_mail() && !is_providers_own {
         found.flag(SENDER_FREE_MAIL, format_args!("sent from a free mailbox at {origin}"));
         let is_role = |(meaning, place): &(Meaning, std::ops::Range<usize>)| {
             matches!(meaning, Meaning::Role(Role::Administrator | Role::Generic))
@@ -79,7 +81,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             );
         }
     }
-    if sender.is_known() {
+    if sender.is_known() || (sender.is_hosted && sender.is_provider()) {
         return;
     }
     match sender.standing {
