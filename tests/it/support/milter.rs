@@ -182,13 +182,19 @@ impl Milter {
 
     #[track_caller]
     pub fn send(&mut self, mail: &Mail) -> Outcome {
-        self.begin(mail);
+        self.queue_message(mail);
         self.end()
     }
 
     /// Sends all of a message but its end. Queue ids count up from `Q0001`.
     #[track_caller]
     pub fn begin(&mut self, mail: &Mail) {
+        self.queue_message(mail);
+        self.flush();
+    }
+
+    #[track_caller]
+    fn queue_message(&mut self, mail: &Mail) {
         self.messages += 1;
         let (id, login) = (format!("Q{:04}", self.messages), self.login.clone());
         let mut macros = vec![("i", id.as_str())];
@@ -218,7 +224,6 @@ impl Milter {
                 break;
             }
         }
-        self.flush();
     }
 
     #[track_caller]
