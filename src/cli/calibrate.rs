@@ -28,10 +28,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let settings = args.common.settings()?;
     let (old, site) = (
-        settings.model_file().map_or_else(crate::detector::Model::builtin, |path| {
-            crate::detector::Model::load(&path)
-        })?,
-        anyhow::Ok(crate::detector::Site::default())?,
+        settings.load_model()?,
+        settings.load_site()?,
     );
     let target = args.target.unwrap_or(old.calibration().target_fpr);
     let manifest = args.mail.manifest()?;

@@ -33,10 +33,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let settings = args.common.settings()?;
     let (model, site) = (
-        settings.model_file().map_or_else(crate::detector::Model::builtin, |path| {
-            crate::detector::Model::load(&path)
-        })?,
-        anyhow::Ok(crate::detector::Site::default())?,
+        settings.load_model()?,
+        settings.load_site()?,
     );
     let manifest = args.mail.manifest()?;
     ensure!(!manifest.sources.is_empty(), "name the mail with --ham, --phish or --manifest");

@@ -58,11 +58,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let settings = args.common.settings()?;
     let (model, site) = rayon::join(
         || {
-            settings.model_file().map_or_else(crate::detector::Model::builtin, |path| {
-                crate::detector::Model::load(&path)
-            })
+            settings.load_model()
         },
-        || anyhow::Ok(crate::detector::Site::default()),
+        || settings.load_site(),
     );
     let (model, site) = (model?, site?);
     let items = args.paths.iter().flat_map(|path| corpus::read(path, &corpus::Options::default()));

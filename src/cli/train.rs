@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let site = crate::detector::Site::default();
+    let site = args.common.settings()?.load_site()?;
     let manifest = args.mail.manifest()?;
     ensure!(!manifest.sources.is_empty(), "name the mail with --ham and --phish");
     let samples = labelled::load(&manifest, |message| Features::of(message, &site))?;

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::facts::{Facts, Passage};
-use super::knowledge::{HostKind, Topic, Wrapper};
+use super::knowledge::{HostKind, Standing, Topic, Wrapper};
 use super::party::Party;
 use crate::mail::fold::fold_words;
 use crate::mail::{Link, Origin};
@@ -69,7 +70,10 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
             target.read(link, facts);
         }
     }
-    targets.sort_by_key(|target| std::cmp::Reverse(target.prominence()));
+    for target in targets.iter_mut().filter(|target| target.counts_clicks()) {
+target.place = Place::Tracker;
+}
+targets.sort_by_key(|target| std::cmp::Reverse(target.prominence()));
     targets
 }
 
@@ -155,7 +159,17 @@ impl Target {
         self.links.push(link);
     }
 
-    /// A lure cannot be on a reputable site, so links to one never displace another link.
+    /// A click counter that is not listed still shows by giving each link a long token of its own.
+fn counts_clicks(&self) -> bool {
+    self.place == Place::Stranger
+        && self.party.standing == Some(Standing::Established)
+        && self.party.subdomains().any(|label| label != "www")
+        && self.links.len() >= READ_PER_HOST
+        && self.links.iter().all(|link| link.path().len() >= 50 && link.origin != Origin::Text)
+        && self.links.iter().map(Link::path).all_unique()
+}
+
+/// A lure cannot be on a reputable site, so links to one never displace another link.
     fn prominence(&self) -> impl Ord + use<> {
         let may_be_lure = !self.is_footer && !matches!(self.place, Place::Reputable);
         (may_be_lure, self.is_call_to_action, self.count.min(3))

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Findings;
 use crate::detector::facts::{Facts, Passage};
-use crate::detector::knowledge::{BrandId, HostKind, Meaning, Role, Standing, loose};
+use crate::detector::knowledge::{BrandId, HostKind, Meaning, Role, Standing, Topic, loose};
 use crate::detector::party::Party;
 use crate::detector::targets::{Place, Target};
 use crate::mail::fold::fold_words;
@@ -19,6 +19,9 @@ signals! {
     BRAND_LEADS_ELSEWHERE = 2.0,
     BRAND_ADDRESS_FORGED = 2.5,
 BRAND_LEADS_HOME = -2.5,
+BORROWED_NAME_LEADS_TO_OWNER = -2.5,
+DOMAIN_IN_LINK = 3.0,
+THROWAWAY_DOMAIN = 1.5,
     LOOK_ALIKE_SENDER = 3.0,
     LOOK_ALIKE_LINK = 3.0,
     BRAND_IN_LINK = 1.5,
@@ -31,6 +34,8 @@ NAME_UNRELATED = 0.7,
 NOTHING_AGREES = 1.5,
 }
 
+/// What a browser, or a reader, takes for the dot in a host name.
+const DOTS: [char; 5] = ['.', '。', '․', '．', '｡'];
 /// Words of a display name that are searched for a brand.
 const NAME_WORDS: usize = 16;
 /// Targets that are compared with the brands' domains.
@@ -41,7 +46,10 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let claim = claims(facts, from, found);
     for target in facts.targets.iter().filter(|target| target.is_foreign()).take(COMPARED_TARGETS) {
         let host = &target.party.host;
-        if let Some(brand) = imitated(facts, &target.party) {
+        if target.party.subdomains().skip(1).any(|label| matches!(label, "com" | "net" | "org" | "gov")) {
+found.flag(DOMAIN_IN_LINK, format_args!("links to {host}, which only starts like another site"));
+}
+if let Some(brand) = imitated(facts, &target.party) {
             found.flag(
                 LOOK_ALIKE_LINK,
                 format_args!(
@@ -91,9 +99,12 @@ fn destination(facts: &Facts<'_>, claim: Option<BrandId>, found: &mut Findings) 
         }
     } else if main.party.brands.contains(&brand) && !main.is_footer && facts.message.mail_links.iter().chain(facts.reply_to.iter().map(|reply| &reply.address)).all(|address| {
         let party = Party::new(address.rsplit('@').next().unwrap_or_default(), facts.knowledge);
-        party.brands.contains(&brand) || (own.is_some() && !party.is_free_mail())
+        party.brands.contains(&brand) || party.kinds.has(HostKind::Tracker) || (own.is_some() && !party.is_free_mail())
     }) {
-        found.flag(BRAND_LEADS_HOME, "");
+        // With nowhere else to go or write to, a borrowed name wins a forger nothing.
+let is_sealed = facts.targets.iter().all(|target| !target.is_foreign()) && facts.mentions(Topic::Call) == 0;
+found.measure(BRAND_LEADS_HOME, if is_sealed { 1.0 } else { 0.3 }, "");
+found.measure(BORROWED_NAME_LEADS_TO_OWNER, f32::from(is_sealed && claim.is_some()), "");
     }
 }
 
@@ -275,7 +286,7 @@ fn self_description(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) {
     let in_address = words.iter().any(|word| word.len() >= 3 && from.address.contains(word)) || (initials.len() >= 2 && from.address.starts_with(&initials));
 
     // Agreeing with itself earns a message nothing if it then leads elsewhere.
-    let is_imitation = [BRAND_IN_NAME, BRAND_IN_ADDRESS, LOOK_ALIKE_SENDER, BRAND_LEADS_ELSEWHERE].iter().any(|signal| found.value(signal) > 0.0);
+    let is_imitation = [BRAND_IN_NAME, BRAND_IN_ADDRESS, LOOK_ALIKE_SENDER, BRAND_LEADS_ELSEWHERE, DOMAIN_IN_LINK].iter().any(|signal| found.value(signal) > 0.0);
     found.measure(NAME_MATCHES_DOMAIN, f32::from(in_name && !is_imitation), "");
     found.measure(TEXT_NAMES_SENDER, f32::from(in_text && !is_imitation), "");
     if in_name || in_text || facts.sender.as_ref().is_some_and(|sender| sender.is_known() && !sender.is_free_mail()) {
@@ -288,13 +299,21 @@ fn self_description(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) {
         found.measure(NAME_UNRELATED, f32::from(is_comparable), "has a sender's name that is unlike its address");
     }
     let is_concealed = |target: &&Target| target.links.iter().any(|link| link.origin != Origin::Text && !link.text.contains(&target.party.host));
-    if let Some(main) = facts.main_target().filter(|main| main.place != Place::Home && main.place != Place::Reputable).filter(is_concealed) {
+    if facts.main_target().filter(is_concealed).is_some_and(|main| main.place == Place::Home && !facts.site.owns(&main.party.host)) {
+found.flag(THROWAWAY_DOMAIN, format_args!("comes from and leads to {origin}, which it never names"));
+}
+if let Some(main) = facts.main_target().filter(|main| main.place != Place::Home && main.place != Place::Reputable).filter(is_concealed) {
         let names_it = [&facts.name, &facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, &main.party));
         if !names_it && facts.targets.iter().all(|target| target.place != Place::Home) {
             let degree = if main.is_foreign() { 1.0 } else { 0.5 };
             found.measure(NOTHING_AGREES, degree, format_args!("sent from {origin} and leads to {}, and names neither", main.party.host));
         }
     }
+}
+
+/// Whether the message goes by the name of its domain, which a throwaway one does not.
+pub(super) fn owns_its_name(found: &Findings) -> bool {
+    [NAME_MATCHES_DOMAIN, TEXT_NAMES_SENDER, BRAND_LEADS_HOME].iter().any(|signal| found.value(signal) > 0.0)
 }
 
 /// Whether words in a row spell the party's label as a name, not as part of an address.
@@ -317,7 +336,7 @@ fn spells(passage: &Passage<'_>, party: &Party) -> bool {
 
 /// The host of the first address, URL or domain name in `text`, read through look-alike letters.
 pub(super) fn host_in(text: &str) -> Option<String> {
-    text.split_whitespace().filter(|word| word.contains(['.', '。', '․'])).take(4).find_map(
+    text.split_whitespace().filter(|word| word.contains(DOTS)).take(4).find_map(
         |word| {
             let word = word.split_once("://").map_or(word, |(_, rest)| rest);
             let word = word.split(['/', '?', '#']).next()?.rsplit('@').next()?.split(':').next()?;
@@ -326,7 +345,7 @@ pub(super) fn host_in(text: &str) -> Option<String> {
                 domain::suffix(host).is_some_and(|suffix| suffix.len() < host.len())
             };
             let apparent = || {
-                word.split(['.', '。', '․'])
+                word.split(DOTS)
                     .map(|label| fold_words(label, 8).text.replace(' ', "-"))
                     .join(".")
             };

@@ -1,6 +1,6 @@
 //! Where the links lead, and the tricks that hide it.
 
-use super::identity::host_in;
+use super::identity::{host_in, owns_its_name};
 use super::sender::is_reserved;
 use super::{Findings, saturating};
 use crate::detector::facts::Facts;
@@ -58,7 +58,7 @@ let Some(main) = facts.main_target() else { return };
     let host = &main.party.host;
     if !facts.from.is_empty() {
         match main.place {
-            Place::Home => found.flag(MAIN_LINK_HOME, ""),
+            Place::Home if owns_its_name(found) => found.flag(MAIN_LINK_HOME, ""),
             Place::Tracker => {
                 found.flag(MAIN_LINK_TRACKED, format_args!("hides where it leads behind {host}"))
             }
@@ -102,16 +102,17 @@ for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
 /// What an organisation's mail has around its text. It is easily copied, so it earns nothing in a
 /// message that leads away.
 fn trimmings(facts: &Facts<'_>, found: &mut Findings) {
-    for host in facts.message.markup.image_hosts.iter().take(4) {
+    let is_earned = owns_its_name(found) && !facts.leads_away();
+for host in facts.message.markup.image_hosts.iter().take(4) {
         let party = Party::new(host, facts.knowledge);
         if party.kinds.has(HostKind::ImageHost) {
             found.flag(IMAGES_ON_FREE_HOSTING, format_args!("takes its pictures from {}", party.domain()));
         }
         let is_home = facts.senders().any(|sender| sender.is_related(&party));
-        found.measure(IMAGES_FROM_HOME, f32::from(is_home && !facts.leads_away()), "");
+        found.measure(IMAGES_FROM_HOME, f32::from(is_home && is_earned), "");
     }
     let footer = facts.lead.on(Topic::Footer).count() + facts.tail.on(Topic::Footer).count();
-    found.measure(FULL_FOOTER, f32::from(!facts.leads_away()) * footer.saturating_sub(1) as f32 / 3.0, "");
+    found.measure(FULL_FOOTER, f32::from(is_earned) * footer.saturating_sub(1) as f32 / 3.0, "");
 }
 
 fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Findings) {

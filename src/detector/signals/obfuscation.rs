@@ -2,6 +2,7 @@
 
 use super::{Findings, saturating};
 use crate::detector::facts::Facts;
+use crate::mail::{Format, Origin};
 
 signals! {
     DISGUISED_HEADER = 2.5,
@@ -9,7 +10,7 @@ signals! {
     LOOK_ALIKE_LETTERS = 2.5,
     STYLED_LETTERS = 1.0,
     SPLIT_WORDS = 2.5,
-    HIDDEN_FILLER = 1.0,
+    HIDDEN_FILLER = 2.0,
     RANDOM_WORDS = 1.0,
     SUBJECT_SERIAL = 0.7,
     SUBJECT_ADDRESS = 1.0,
@@ -52,7 +53,7 @@ found.measure(DISGUISED_HEADER, saturating(disguised.iter().sum::<usize>() + swa
     if !message
         .links
         .iter()
-        .any(|link| link.origin == crate::mail::Origin::Text || link.text.contains("://"))
+        .any(|link| link.origin == Origin::Text || link.text.contains("://"))
     {
         let random = facts.lead.words.iter().filter(is_random).count();
         found.measure(
@@ -80,10 +81,11 @@ fn subject(facts: &Facts<'_>, has_random_word: bool, found: &mut Findings) {
         if has_random_word { 1.0 } else { 0.5 * f32::from(has_serial) },
         "has a random code in its subject",
     );
-    let has_address = subject.split_whitespace().any(|word| {
+    let is_invitation = facts.message.attachments.iter().any(|file| file.format == Format::Calendar);
+let has_address = subject.split_whitespace().any(|word| {
         word.split_once('@').is_some_and(|(local, host)| !local.is_empty() && host.contains('.'))
     });
-    found.measure(SUBJECT_ADDRESS, f32::from(has_address), "has a mail address in its subject");
+    found.measure(SUBJECT_ADDRESS, f32::from(has_address && !is_invitation), "has a mail address in its subject");
     let count =
         |is: fn(char) -> bool| subject.chars().take(500).filter(|&letter| is(letter)).count();
     let capitals = count(char::is_uppercase);

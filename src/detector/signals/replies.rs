@@ -62,11 +62,10 @@ let is_senders = |party: &Party| facts.senders().any(|sender| sender.is_related(
     if asks_for_mail && addresses(&message.text).take(MAX_ADDRESSES).any(is_other_free_mail) {
         found.flag(CONTACT_ON_FREE_MAIL, "asks you to write to another, free mailbox");
     }
-    let is_unseen = |address: &&String| {
-        is_other_free_mail(address)
-            && addresses(&message.text).take(50).all(|shown| !shown.eq_ignore_ascii_case(address))
+    let is_unseen = |address: &String| {
+        is_other_free_mail(address) && !message.text[..message.text.floor_char_boundary(20_000)].to_lowercase().contains(address)
     };
-    if message.mail_links.iter().take(MAX_ADDRESSES).any(|address| is_unseen(&address)) {
+    if message.mail_links.iter().take(MAX_ADDRESSES).any(is_unseen) {
         found.flag(BUTTON_WRITES_MAIL, "has a button that writes to a free mailbox");
     }
     let is_bill = facts.mentions(Topic::Pay)

@@ -31,7 +31,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let has_no_suffix = domain::suffix(from.domain()).is_none() && !is_reserved(from.domain());
     if (from.malformed || has_no_suffix)
         && !message.is_report
-        && from.local_part() != "mailer-daemon"
+        && ![from.local_part(), &from.name].iter().any(|name| name.eq_ignore_ascii_case("mailer-daemon"))
     {
         found.flag(SENDER_MALFORMED, "has no valid sender address");
     }

@@ -12,10 +12,10 @@ use crate::detector::two_stage::{
 use crate::learn::{Matrix, logistic};
 
 /// How many messages' worth of evidence each class is, against the penalty on the weights.
-const WORD_EVIDENCE: f64 = 10_000.0;
-const SIGNAL_EVIDENCE: f64 = 300.0;
+const WORD_EVIDENCE: f64 = 30_000.0;
+const SIGNAL_EVIDENCE: f64 = 200.0;
 /// The least of its prior weight that a signal keeps.
-const MIN_PRIOR_SHARE: f32 = 0.3;
+const MIN_PRIOR_SHARE: f32 = 0.5;
 /// The weight of the wording before training.
 const WORDING_PRIOR: f32 = 1.0;
 
