@@ -26,8 +26,9 @@ const NO_REPLY: [(u8, u32); 9] = [
     (b'N', 0x4_0000),
 ];
 
-/// The macros that the session reads, by stage: connect, MAIL, end of message.
-const MACROS: [(u32, &[u8]); 3] = [(0, b"{daemon_name}\0"), (2, b"{auth_authen}\0"), (5, b"i\0")];
+/// The macros that the session reads, by stage: connect, MAIL, end of message. Sendmail gives the
+/// queue id at MAIL, and Postfix has none until it accepts a recipient.
+const MACROS: [(u32, &[u8]); 3] = [(0, b"{daemon_name}\0"), (2, b"i {auth_authen}\0"), (5, b"i\0")];
 
 /// What both sides agreed on.
 #[derive(Clone, Copy, Default)]

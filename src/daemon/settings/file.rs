@@ -29,6 +29,7 @@ pub(super) fn read(path: &Path) -> Result<Settings> {
         let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
         anyhow!("{}:{line}: {message}", path.display())
     })?;
+    settings.monitor.validate().with_context(|| path.display().to_string())?;
     settings.anchor(path.parent().unwrap_or(path));
     Ok(settings)
 }

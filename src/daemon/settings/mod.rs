@@ -19,6 +19,7 @@ pub use self::socket::{Endpoint, Http};
 pub use self::values::{Action, AddressPattern, Line, Mode, Network};
 use self::values::{at_least, one_or_many, seconds};
 use crate::detector::{Model, Site, SiteSettings};
+use crate::drift;
 
 const SYSTEM_FILE: &str = "/etc/phishd/phishd.toml";
 const SYSTEM_STATE: &str = "/var/lib/phishd";
@@ -39,6 +40,7 @@ pub struct Settings {
     pub exceptions: Exceptions,
     pub limits: Limits,
     pub site: SiteSettings,
+    pub monitor: drift::Settings,
 }
 
 /// Who may connect to a unix socket.
@@ -131,6 +133,7 @@ impl Default for Settings {
             exceptions: Exceptions::default(),
             limits: Limits::default(),
             site: SiteSettings::default(),
+            monitor: drift::Settings::default(),
         }
     }
 }
@@ -191,7 +194,7 @@ fn default_state() -> PathBuf {
 impl Settings {
     /// Where `phishd model install` puts a model.
     pub fn installed_model(&self) -> PathBuf {
-        self.state.join("model.bin")
+        drift::installed::path(&self.state)
     }
 
     /// The file of the model in force, or `None` for the built-in one.
@@ -219,6 +222,27 @@ impl Settings {
                 self.state.display()
             )
         })
+    }
+
+    /// Takes from `running` what cannot change without a restart, and names what differed.
+    pub(super) fn keep_fixed(&mut self, running: &Self) -> Vec<&'static str> {
+        fn keep<T: Clone + PartialEq>(
+            name: &'static str,
+            new: &mut T,
+            old: &T,
+        ) -> Option<&'static str> {
+            (std::mem::replace(new, old.clone()) != *old).then_some(name)
+        }
+        let differences = [
+            keep("listen", &mut self.listen, &running.listen),
+            keep("http", &mut self.http, &running.http),
+            keep("state", &mut self.state, &running.state),
+            keep("socket", &mut self.socket, &running.socket),
+            keep("feedback", &mut self.feedback, &running.feedback),
+            keep("limits", &mut self.limits, &running.limits),
+            keep("monitor", &mut self.monitor, &running.monitor),
+        ];
+        differences.into_iter().flatten().collect()
     }
 
     /// Makes the paths of a settings file relative to its folder.

@@ -1,0 +1,60 @@
+//! Settings that are valid, but probably not what was meant.
+
+use std::net::Ipv4Addr;
+
+use super::{Findings, addresses};
+use crate::daemon::listen::group_id;
+use crate::daemon::reload::Loaded;
+use crate::daemon::settings::{Action, Endpoint, Source};
+
+pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
+    let Loaded { settings, model, .. } = loaded;
+    let file = source.file.as_ref().map_or("the defaults".into(), |file| file.to_string_lossy());
+    findings.ok(format!("settings: {file}; state in {}", settings.state.display()));
+    let origin =
+        settings.model_file().map_or("built in".to_owned(), |file| file.display().to_string());
+    findings.ok(format!("model {} ({origin}), threshold {}", model.id(), model.threshold()));
+
+    for group in [&settings.socket.group, &settings.feedback.group].into_iter().flatten() {
+        if let Err(error) = group_id(group) {
+            findings.fail(format!("{error:#} to own the socket"));
+        }
+    }
+    let action = settings.policy.action;
+    if matches!(action, Action::Quarantine | Action::Reject) && !model.calibration().on_site {
+        findings.warn(format!(
+            "the action is \"{}\", but the threshold was not set on your own mail; run phishd calibrate --ham MAILDIR",
+            action.as_str()
+        ));
+    }
+    if settings.model.is_some() && settings.installed_model().exists() {
+        findings.warn("the installed model is not used, because a flag or the \"model\" setting names another");
+    }
+    if !settings.exceptions.senders.is_empty() && settings.site.verifiers.is_empty() {
+        findings.warn(
+            "exceptions.senders has no effect until site.verifiers says who authenticates them",
+        );
+    }
+    if settings.exceptions.senders.iter().any(|sender| !sender.names_a_domain()) {
+        findings.warn(
+            "an entry of exceptions.senders has no domain, so anyone with a domain can match it",
+        );
+    }
+    if settings
+        .internal
+        .networks
+        .iter()
+        .any(|network| network.0.contains(&std::net::IpAddr::from(Ipv4Addr::LOCALHOST)))
+    {
+        findings.warn(
+            "internal.networks holds 127.0.0.1, so mail from local programs passes unseen too; prefer internal.daemon_names",
+        );
+    }
+    for endpoint in &settings.listen {
+        if let Endpoint::Tcp { host, port } = endpoint
+            && addresses(host, *port).iter().any(|address| !address.ip().is_loopback())
+        {
+            findings.warn(format!("{endpoint} is open to other hosts, and milters have no login; let only your MTAs reach it"));
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! From a whole message to the replies for the MTA, with its metrics and its one log line.
+//!
+//! Every failure ends in the same place: the message passes, marked `unscored`. The log holds
+//! nothing of a message's text or addresses.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use arc_swap::ArcSwap;
+use tracing::field::display;
+
+use super::metrics::Metrics;
+use super::policy::{self, Skip};
+use super::reload::Loaded;
+use super::report::{Headers, Scored};
+use super::scanner::{Failure, Scanner};
+use super::settings::Action;
+use crate::detector::Verdict;
+use crate::drift::Monitor;
+use crate::mail;
+use crate::milter::{Budget, Mail, Reply};
+
+/// What all connections share.
+pub struct Filter {
+    pub loaded: ArcSwap<Loaded>,
+    pub monitor: Monitor,
+    pub metrics: Metrics,
+    pub scanner: Scanner,
+    pub budget: Arc<Budget>,
+}
+
+enum Outcome {
+    Skipped(Skip),
+    Scored(Scored),
+    Failed(Failure),
+}
+
+impl Filter {
+    /// Whether quarantine or reject has fallen back to headers.
+    pub fn is_protecting(&self) -> bool {
+        policy::falls_back(&self.loaded.load().settings.policy, self.monitor.protecting())
+    }
+
+    /// The edits, then the final reply.
+    pub async fn answer(&self, mut mail: Box<Mail>) -> impl Iterator<Item = Reply> + use<> {
+        let start = Instant::now();
+        // One message sees one version of the settings and the model, whatever reloads meanwhile.
+        let loaded = self.loaded.load_full();
+        let (queue_id, client) =
+            (loggable(&mail.envelope.queue_id), mail.envelope.client.map(display));
+        let (bytes, subject) = (mail.content.offered(), mail.subject.take());
+        let skip = Skip::of(&mail.envelope, &loaded.settings);
+        let mut forged = std::mem::take(&mut mail.watched);
+        forged.retain(|_| skip != Some(Skip::Internal));
+        self.metrics.forged_headers.inc_by(forged.iter().map(|&(_, count)| u64::from(count)).sum());
+
+        let outcome = self.examine(mail, skip, &loaded).await;
+        let seconds = start.elapsed().as_secs_f64();
+        self.count(&outcome, seconds);
+        let (policy, queue_id) = (&loaded.settings.policy, display(&queue_id));
+        let replies = match outcome {
+            Outcome::Skipped(skip) => {
+                tracing::info!(queue_id, client, bytes, skipped = %skip.as_str(), "message");
+                vec![Reply::Continue]
+            }
+            Outcome::Failed(failure) => {
+                let (id, verdict) = (self.monitor.unscored(), Verdict::Unscored);
+                tracing::warn!(queue_id, %id, client, bytes, %verdict, cause = %failure.as_str(), "message");
+                policy::replies(Action::Header, policy, None, Headers::unscored(&id, failure))
+            }
+            Outcome::Scored(scored) => {
+                let phish = scored.verdict == Verdict::Phish;
+                let spared = phish && policy::falls_back(policy, self.monitor.protecting());
+                let action = if phish && !spared { policy.action } else { Action::Header };
+                if phish {
+                    self.metrics.actions.with_label_values(&[action.as_str()]).inc();
+                }
+                tracing::info!(
+                    queue_id,
+                    id = %scored.id,
+                    client,
+                    bytes,
+                    verdict = %scored.verdict,
+                    score = %scored.score,
+                    action = %action.as_str(),
+                    protection = spared.then_some(true),
+                    limits = (!scored.limits.is_empty()).then(|| display(scored.limits.join(","))),
+                    ms = %format_args!("{:.1}", seconds * 1e3),
+                    "message"
+                );
+                policy::replies(
+                    action,
+                    policy,
+                    subject.as_deref(),
+                    Headers::scored(&scored, loaded.model.id()),
+                )
+            }
+        };
+        policy::deletions(forged).chain(replies)
+    }
+
+    async fn examine(&self, mail: Box<Mail>, skip: Option<Skip>, loaded: &Arc<Loaded>) -> Outcome {
+        let monitor = self.monitor.clone();
+        match skip {
+            None => {
+                let loaded = Arc::clone(loaded);
+                let scoring =
+                    self.scanner.run(mail.content.len(), move || score(&mail, &loaded, &monitor));
+                scoring.await.unwrap_or_else(Outcome::Failed)
+            }
+            Some(Skip::Outgoing) => {
+                // A failure costs one chance to recognise a reply, and the mail goes on all the same.
+                self.scanner.run(0, move || remember(&mail, &monitor)).await.ok();
+                Outcome::Skipped(Skip::Outgoing)
+            }
+            Some(skip) => Outcome::Skipped(skip),
+        }
+    }
+
+    fn count(&self, outcome: &Outcome, seconds: f64) {
+        let metrics = &self.metrics;
+        let verdict = match outcome {
+            Outcome::Skipped(skip) => {
+                return metrics.skipped.with_label_values(&[skip.as_str()]).inc();
+            }
+            Outcome::Failed(failure) => {
+                metrics.unscored.with_label_values(&[failure.as_str()]).inc();
+                Verdict::Unscored
+            }
+            Outcome::Scored(scored) => {
+                metrics.score.observe(scored.score.get());
+                metrics.limited.inc_by(u64::from(!scored.limits.is_empty()));
+                scored.verdict
+            }
+        };
+        metrics.messages.with_label_values(&[verdict.as_str()]).inc();
+        metrics.scan_seconds.observe(seconds);
+    }
+}
+
+fn score(mail: &Mail, loaded: &Loaded, monitor: &Monitor) -> Outcome {
+    let trusted = &loaded.settings.exceptions.senders;
+    if !trusted.is_empty()
+        && let Some(sender) = loaded.site.authenticated_sender(&mail::Headers::parse(&mail.content))
+        && trusted.iter().any(|pattern| pattern.matches(&sender.address))
+    {
+        return Outcome::Skipped(Skip::Sender);
+    }
+    let Some((message, assessment)) = loaded.model.assess_bytes(&mail.content, &loaded.site) else {
+        return Outcome::Failed(Failure::Panic);
+    };
+    let starved = mail.content.starved().then(|| "memory".to_owned());
+    Outcome::Scored(Scored {
+        id: monitor.incoming(&mail.envelope.sender, &message, &assessment),
+        verdict: assessment.verdict,
+        score: assessment.score,
+        threshold: assessment.threshold,
+        limits: message.limits.iter().map(ToString::to_string).chain(starved).collect(),
+        reasons: assessment.reasons,
+    })
+}
+
+fn remember(mail: &Mail, monitor: &Monitor) {
+    let recipients: Vec<_> = mail.envelope.recipients().collect();
+    monitor.outgoing(&mail.envelope.sender, &recipients, &mail::Headers::parse(&mail.content));
+}
+
+/// Both MTAs make queue ids of letters and digits, and write NOQUEUE where there is none.
+fn loggable(queue_id: &str) -> String {
+    match queue_id {
+        "" => "NOQUEUE".to_owned(),
+        _ => queue_id.chars().filter(char::is_ascii_alphanumeric).take(64).collect(),
+    }
+}

@@ -1,0 +1,53 @@
+//! The HTTP listener: metrics, health and the status page. It is read-only and serves no mail content.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{Html, IntoResponse};
+use axum::routing::get;
+use axum::{Json, Router};
+use prometheus::{TEXT_FORMAT, TextEncoder};
+
+use super::filter::Filter;
+
+const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+pub fn routes(filter: Arc<Filter>) -> Router {
+    Router::new()
+        .route("/", get(page))
+        .route("/status", get(page))
+        .route("/status.json", get(status))
+        .route("/metrics", get(metrics))
+        .route("/healthz", get(health))
+        .with_state(filter)
+}
+
+async fn page(State(filter): State<Arc<Filter>>) -> impl IntoResponse {
+    (
+        [(CONTENT_SECURITY_POLICY, PAGE_POLICY), (CACHE_CONTROL, "no-store")],
+        Html(filter.monitor.status().html()),
+    )
+}
+
+async fn status(State(filter): State<Arc<Filter>>) -> impl IntoResponse {
+    Json(filter.monitor.status())
+}
+
+async fn metrics(State(filter): State<Arc<Filter>>) -> Result<impl IntoResponse, StatusCode> {
+    let metrics = &filter.metrics;
+    metrics.buffered_bytes.set(filter.budget.used() as i64);
+    metrics.protection_active.set(filter.is_protecting().into());
+    let text = TextEncoder::new().encode_to_string(&metrics.registry.gather());
+    Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?))
+}
+
+/// Healthy means that mail is scored. A broken store does not stop that, and has its own metric.
+async fn health(State(filter): State<Arc<Filter>>) -> (StatusCode, &'static str) {
+    if filter.scanner.is_overloaded() {
+        (StatusCode::SERVICE_UNAVAILABLE, "scans are stuck; mail passes unscored\n")
+    } else {
+        (StatusCode::OK, "ok\n")
+    }
+}

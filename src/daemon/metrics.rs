@@ -1,0 +1,155 @@
+//! The daemon's Prometheus metrics. The monitor registers its own beside them.
+//!
+//! Label sets are fixed, and every series exists from the start. A reload resets nothing.
+
+use prometheus::core::Collector;
+use prometheus::{
+    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    Registry, Result,
+};
+
+use super::policy::Skip;
+use super::scanner::Failure;
+use super::settings::Action;
+use crate::detector::{Model, Verdict};
+
+const SCORE_BUCKETS: [f64; 13] =
+    [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];
+const SECONDS_BUCKETS: [f64; 13] =
+    [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.5, 1.0, 5.0];
+
+pub struct Metrics {
+    pub registry: Registry,
+    pub messages: IntCounterVec,
+    pub skipped: IntCounterVec,
+    pub unscored: IntCounterVec,
+    pub actions: IntCounterVec,
+    pub reloads: IntCounterVec,
+    pub forged_headers: IntCounter,
+    pub limited: IntCounter,
+    pub connections_refused: IntCounter,
+    pub protocol_errors: IntCounter,
+    pub log_lines_dropped: IntCounter,
+    pub score: Histogram,
+    pub scan_seconds: Histogram,
+    pub connections: IntGauge,
+    pub buffered_bytes: IntGauge,
+    pub last_reload_successful: IntGauge,
+    pub protection_active: IntGauge,
+    threshold: Gauge,
+    model: IntGaugeVec,
+}
+
+impl Metrics {
+    pub fn new() -> Result<Self> {
+        let registry = Registry::new();
+        let counter = |name, help| add(&registry, IntCounter::new(name, help));
+        let gauge = |name, help| add(&registry, IntGauge::new(name, help));
+        let info =
+            |name, help, label| add(&registry, IntGaugeVec::new(Opts::new(name, help), &[label]));
+        let histogram = |name, help, buckets: &[f64]| {
+            add(
+                &registry,
+                Histogram::with_opts(HistogramOpts::new(name, help).buckets(buckets.to_vec())),
+            )
+        };
+        let counters = |name, help, label, values: &[&str]| -> Result<IntCounterVec> {
+            let family = add(&registry, IntCounterVec::new(Opts::new(name, help), &[label]))?;
+            values.iter().for_each(|value| drop(family.with_label_values(&[value])));
+            Ok(family)
+        };
+        let build = info("phishd_build_info", "The version of phishd.", "version")?;
+        build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
+        let metrics = Self {
+            messages: counters(
+                "phishd_messages_total",
+                "Incoming messages, by verdict.",
+                "verdict",
+                &Verdict::ALL.map(|verdict| verdict.as_str()),
+            )?,
+            skipped: counters(
+                "phishd_skipped_total",
+                "Messages that the settings exempt from scoring.",
+                "reason",
+                &Skip::ALL.map(Skip::as_str),
+            )?,
+            unscored: counters(
+                "phishd_unscored_total",
+                "Messages that passed because scoring failed.",
+                "cause",
+                &Failure::ALL.map(Failure::as_str),
+            )?,
+            actions: counters(
+                "phishd_actions_total",
+                "What was done with phishing.",
+                "action",
+                &Action::ALL.map(Action::as_str),
+            )?,
+            reloads: counters(
+                "phishd_reloads_total",
+                "Reloads of the settings and the model.",
+                "result",
+                &["ok", "failed"],
+            )?,
+            forged_headers: counter(
+                "phishd_forged_headers_total",
+                "Incoming copies of our headers, deleted.",
+            )?,
+            limited: counter(
+                "phishd_limited_total",
+                "Messages that a limit let us score only in part.",
+            )?,
+            connections_refused: counter(
+                "phishd_connections_refused_total",
+                "Milter connections closed at the connection limit.",
+            )?,
+            protocol_errors: counter(
+                "phishd_protocol_errors_total",
+                "Milter connections closed for a bad packet.",
+            )?,
+            log_lines_dropped: counter(
+                "phishd_log_lines_dropped_total",
+                "Lines lost to a stalled log.",
+            )?,
+            score: histogram("phishd_score", "Scores of incoming messages.", &SCORE_BUCKETS)?,
+            scan_seconds: histogram(
+                "phishd_scan_seconds",
+                "Time from the end of an incoming message to its verdict.",
+                &SECONDS_BUCKETS,
+            )?,
+            connections: gauge("phishd_connections", "Open milter connections.")?,
+            buffered_bytes: gauge(
+                "phishd_buffered_bytes",
+                "Memory that holds messages in transit.",
+            )?,
+            last_reload_successful: gauge(
+                "phishd_last_reload_successful",
+                "0 if the files on disk were refused and older ones are in force.",
+            )?,
+            protection_active: gauge(
+                "phishd_protection_active",
+                "1 while quarantine or reject has fallen back to headers.",
+            )?,
+            threshold: add(
+                &registry,
+                Gauge::new("phishd_threshold", "The score above which mail is phishing."),
+            )?,
+            model: info("phishd_model_info", "The model in force.", "model")?,
+            registry,
+        };
+        metrics.last_reload_successful.set(1);
+        Ok(metrics)
+    }
+
+    pub fn set_model(&self, model: &Model) {
+        self.threshold.set(model.threshold().get());
+        self.model.reset();
+        self.model.with_label_values(&[model.id()]).set(1);
+    }
+}
+
+fn add<M: Collector + Clone + 'static>(registry: &Registry, metric: Result<M>) -> Result<M> {
+    let metric = metric?;
+    registry.register(Box::new(metric.clone()))?;
+    Ok(metric)
+}

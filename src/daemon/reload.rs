@@ -1,0 +1,130 @@
+//! Loads the settings, the model and the site, and loads them again on request or when a file changes.
+//!
+//! All three are swapped at once, and only if all are valid. Files are compared by `stat`, which sees
+//! through renames, symbolic links and network mounts. A change counts once it has stood for one
+//! poll, because a half-written settings file is often a valid one.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::filter::Filter;
+use super::settings::{Settings, Source};
+use crate::detector::{Model, Site};
+
+const POLL: Duration = Duration::from_millis(250);
+
+/// All that a reload replaces.
+pub struct Loaded {
+    pub settings: Settings,
+    pub model: Arc<Model>,
+    pub site: Arc<Site>,
+}
+
+impl Loaded {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let (model, site) = (settings.load_model()?, settings.load_site()?);
+        Ok(Self { settings, model: Arc::new(model), site: Arc::new(site) })
+    }
+}
+
+/// The inode, size and change time of a file, or of each file in a folder.
+type Stamp = Vec<(u64, u64, i64, i64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    let files = WalkDir::new(path)
+        .follow_links(true)
+        .max_depth(2)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let files =
+        files.filter_map(|entry| entry.path().metadata().ok()).filter(|file| file.is_file());
+    files.map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec())).collect()
+}
+
+pub struct Reloader {
+    source: Source,
+    /// Each file's stamp from just before it was last read.
+    watched: Vec<(PathBuf, Stamp)>,
+}
+
+impl Reloader {
+    pub fn new(source: Source) -> Self {
+        Self { source, watched: Vec::new() }
+    }
+
+    /// Reads the settings, and from now on watches them and the files that they name. Those that need
+    /// a restart stay as they are in `running`.
+    pub fn settings(&mut self, running: Option<&Settings>) -> Result<Settings> {
+        let stamped = |path: PathBuf| {
+            let stamp = stamp(&path);
+            (path, stamp)
+        };
+        self.watched = self.source.file.clone().map(stamped).into_iter().collect();
+        let mut settings = self.source.load()?;
+        let ignored = running.map(|running| settings.keep_fixed(running)).unwrap_or_default();
+        if !ignored.is_empty() {
+            tracing::warn!(settings = %ignored.join(","), "restart_needed");
+        }
+        let model = settings.model.clone().unwrap_or_else(|| settings.installed_model());
+        self.watched.extend(
+            [Some(model), settings.site.knowledge.clone()].into_iter().flatten().map(stamped),
+        );
+        Ok(settings)
+    }
+
+    /// Runs until the sender of `requests` is dropped.
+    pub fn run(mut self, filter: &Filter, requests: &Receiver<()>) {
+        let (mut previous, mut protecting) = (Vec::new(), false);
+        loop {
+            let requested = match requests.recv_timeout(POLL) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                outcome => outcome.is_ok(),
+            };
+            let current: Vec<_> = self.watched.iter().map(|(path, _)| stamp(path)).collect();
+            let changed = self.watched.iter().map(|(_, stamp)| stamp).ne(&current);
+            if requested || (changed && current == previous) {
+                self.reload(filter);
+            }
+            previous = current;
+            announce_protection(filter, &mut protecting);
+        }
+    }
+
+    fn reload(&mut self, filter: &Filter) {
+        let outcome =
+            self.settings(Some(&filter.loaded.load_full().settings)).and_then(Loaded::new);
+        let metrics = &filter.metrics;
+        let successful = outcome.is_ok();
+        match outcome {
+            Ok(loaded) => {
+                let model = Arc::clone(&loaded.model);
+                filter.monitor.configure(Arc::clone(&model), Arc::clone(&loaded.site));
+                filter.loaded.store(Arc::new(loaded));
+                metrics.set_model(&model);
+                tracing::info!(model = %model.id(), "reloaded");
+            }
+            Err(error) => tracing::error!(error = format!("{error:#}"), "reload_failed"),
+        }
+        metrics.last_reload_successful.set(successful.into());
+        metrics.reloads.with_label_values(&[if successful { "ok" } else { "failed" }]).inc();
+    }
+}
+
+fn announce_protection(filter: &Filter, announced: &mut bool) {
+    match (std::mem::replace(announced, filter.is_protecting()), *announced) {
+        (false, true) => tracing::error!(
+            detail = "your audit labels confirm the false-alarm rate is too high, so phishing gets headers only",
+            next = "phishd diagnose",
+            "protection_on"
+        ),
+        (true, false) => tracing::info!("protection_off"),
+        _ => {}
+    }
+}

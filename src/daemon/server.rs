@@ -1,0 +1,145 @@
+//! The life of the process: start, accept, reload on SIGHUP, drain on SIGTERM.
+//!
+//! Milter connections have a runtime to themselves. Signals, HTTP and users' reports share the main
+//! thread, so none of them can delay mail. Only what mail needs can stop the start: without a state
+//! directory or a feedback socket, the daemon says so and runs.
+
+use std::sync::{Arc, mpsc};
+
+use anyhow::{Context, Result};
+use arc_swap::ArcSwap;
+use itertools::Itertools;
+use sd_notify::NotifyState;
+use tokio::net::{TcpListener, UnixListener};
+use tokio::runtime::{self, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::accept::Acceptor;
+use super::filter::Filter;
+use super::http;
+use super::listen::{self, Listener, SocketFiles};
+use super::log::Log;
+use super::metrics::Metrics;
+use super::reload::{Loaded, Reloader};
+use super::scanner::Scanner;
+use super::settings::{Settings, Source};
+use crate::drift::Monitor;
+use crate::mail::MAX_MESSAGE_BYTES;
+use crate::milter::Budget;
+
+/// Runs the daemon until SIGTERM or SIGINT.
+pub fn serve(source: Source) -> Result<()> {
+    let metrics = Metrics::new()?;
+    let _log = Log::start(metrics.log_lines_dropped.clone());
+    let mail = runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_name("mail")
+        .enable_all()
+        .build()?;
+    let control = runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = control.block_on(run(source, metrics, &mail));
+    // A scan that is stuck must not keep the process alive.
+    mail.shutdown_background();
+    outcome
+}
+
+async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
+    let mut hangup = signal(SignalKind::hangup())?;
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut reloader = Reloader::new(source);
+    let settings = reloader.settings(None)?;
+    if let Err(error) = settings.create_state() {
+        tracing::error!(error = format!("{error:#}"), "no_state");
+    }
+    // Bound before the model loads, so that the MTA waits for a moment instead of being refused.
+    let mut files = SocketFiles::default();
+    let listeners = listen::milter(&settings, &mut files)?;
+    let http = settings.http.0.map(|address| {
+        let listener = listen::tcp(address).and_then(TcpListener::from_std);
+        listener.with_context(|| {
+            format!("cannot serve HTTP on {address}; name another address with --http")
+        })
+    });
+    let http = http.transpose()?;
+    let filter = Arc::new(filter(Loaded::new(settings.clone())?, metrics)?);
+
+    let endpoints: Vec<_> = listeners.iter().map(Listener::endpoint).try_collect()?;
+    let http_address = http.as_ref().map(TcpListener::local_addr).transpose()?;
+    let acceptor = Acceptor::new(&filter, settings.limits.connections)?;
+    for listener in listeners {
+        acceptor.start(listener, mail)?;
+    }
+    if let Some(listener) = http {
+        tokio::spawn(axum::serve(listener, http::routes(Arc::clone(&filter))).into_future());
+    }
+    match feedback_listener(&settings, &mut files) {
+        Ok(listener) => drop(tokio::spawn(filter.monitor.clone().serve_reports(listener))),
+        Err(error) => tracing::error!(error = format!("{error:#}"), "no_feedback_socket"),
+    }
+    let (reload, requests) = mpsc::sync_channel(1);
+    let reloaded = Arc::clone(&filter);
+    std::thread::spawn(move || reloader.run(&reloaded, &requests));
+    mail.spawn(feed_watchdog(Arc::clone(&filter)));
+    tracing::info!(
+        milter = %endpoints.iter().join(","),
+        http = http_address.map(tracing::field::display),
+        model = %filter.loaded.load().model.id(),
+        state = %settings.state.display(),
+        "ready"
+    );
+    notify(NotifyState::Ready);
+
+    loop {
+        tokio::select! {
+            _ = hangup.recv() => reload.try_send(()).unwrap_or_default(),
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+        }
+    }
+    notify(NotifyState::Stopping);
+    // The files go while they are still ours, before a successor can bind its own.
+    drop((reload, files));
+    let unfinished = acceptor.drain().await;
+    filter.monitor.stop();
+    tracing::info!(unfinished, "stopped");
+    Ok(())
+}
+
+fn filter(loaded: Loaded, metrics: Metrics) -> Result<Filter> {
+    let Loaded { settings, model, site } = &loaded;
+    let monitor =
+        Monitor::start(&settings.state, &settings.monitor, Arc::clone(model), Arc::clone(site))?;
+    monitor.register(&metrics.registry)?;
+    metrics.set_model(model);
+    // One byte more than the parser reads, which tells it that the message went on.
+    let budget = Budget::new((settings.limits.buffer_mib as usize) << 20, MAX_MESSAGE_BYTES + 1);
+    let scanner = Scanner::new(settings.limits.scan);
+    Ok(Filter { loaded: ArcSwap::from_pointee(loaded), monitor, metrics, scanner, budget })
+}
+
+fn feedback_listener(settings: &Settings, files: &mut SocketFiles) -> Result<UnixListener> {
+    let path = settings.feedback_socket();
+    let listener =
+        listen::unix(&path, settings.feedback.mode, settings.feedback.group.as_deref(), files);
+    Ok(UnixListener::from_std(
+        listener.with_context(|| format!("cannot listen on {}", path.display()))?,
+    )?)
+}
+
+fn notify(state: NotifyState) {
+    if let Err(error) = sd_notify::notify(&[state]) {
+        tracing::warn!(error = error.to_string(), "notify_failed");
+    }
+}
+
+/// Runs among the connections, so systemd restarts a daemon that no longer serves or scores them.
+async fn feed_watchdog(filter: Arc<Filter>) {
+    let Some(period) = sd_notify::watchdog_enabled() else { return };
+    loop {
+        if !filter.scanner.is_overloaded() {
+            notify(NotifyState::Watchdog);
+        }
+        tokio::time::sleep(period / 4).await;
+    }
+}

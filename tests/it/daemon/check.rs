@@ -1,0 +1,165 @@
+//! `phishd check`, on the shipped set-ups and on the usual mistakes.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+use std::time::SystemTime;
+
+use crate::support::{
+    Daemon, Postgres, Ran, Run, Scratch, Sendmail, Socket, model_with_threshold, project_text,
+    wait_for,
+};
+
+/// Debian's services, which run in a chroot.
+const MASTER: &str = "\
+smtp       inet n - y - - smtpd
+pickup     unix n - y 60 1 pickup
+cleanup    unix n - y - 0 cleanup
+submission inet n - y - - smtpd
+";
+
+/// Checks against a Postfix whose queue is the daemon's settings folder.
+fn with_postfix(daemon: &Daemon, main: &str, master: &str) -> Ran {
+    let folder = Scratch::new();
+    let queue = daemon.config.parent().unwrap().display();
+    let main =
+        format!("queue_directory = {queue}\n{}{main}\n", project_text("deploy/postfix/main.cf"));
+    for (name, content) in [("main.cf", main), ("master.cf", format!("{MASTER}{master}\n"))] {
+        // postconf waits for a file that was written in the last second to settle.
+        File::open(folder.write(name, content))
+            .unwrap()
+            .set_modified(SystemTime::UNIX_EPOCH)
+            .unwrap();
+    }
+    daemon.command(["check", "--postfix"]).arg(folder.path()).run()
+}
+
+#[track_caller]
+fn assert_finds(ran: &Ran, level: &str, text: &str) {
+    let found = ran.stdout.lines().any(|line| line.starts_with(level) && line.contains(text));
+    assert!(found && ran.code == i32::from(level == "FAIL"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[track_caller]
+fn assert_all_ok(ran: Ran) {
+    let findings = ran.succeeded();
+    assert!(
+        findings.lines().all(|line| line.starts_with("ok")) && findings.contains("lists phishd"),
+        "{findings}"
+    );
+}
+
+fn started(daemon: Daemon) -> Daemon {
+    daemon.wait_for_metric("phishd_store_up", 1.0);
+    daemon
+}
+
+#[test]
+fn it_finds_the_usual_mistakes_in_postfix() {
+    let daemon = started(Daemon::start(""));
+    assert_all_ok(with_postfix(&daemon, "", ""));
+    assert_all_ok(with_postfix(
+        &daemon,
+        "phishd_milter = inet:localhost:8897\nmilter_default_action = accept",
+        "",
+    ));
+    for (main, master, level, text) in [
+        ("smtpd_milters = inet:127.0.0.1:8891", "", "FAIL", "does not list"),
+        ("receive_override_options = no_milters", "", "FAIL", "does not list"),
+        ("phishd_milter = inet:127.0.0.1:8897", "", "FAIL", "default action is"),
+        ("smtpd_proxy_filter = 127.0.0.1:10024", "", "FAIL", "smtpd_proxy_filter"),
+        (
+            "smtpd_milters =",
+            " -o smtpd_milters=$phishd_milter",
+            "FAIL",
+            "incoming mail is not scored",
+        ),
+        ("non_smtpd_milters =", "", "warn", "outgoing mail is not seen"),
+        ("", " -o smtpd_milters=", "warn", "outgoing mail is not seen"),
+        (
+            "content_filter = scan:",
+            "10025 inet n - y - - smtpd -o content_filter=",
+            "warn",
+            "scored twice",
+        ),
+    ] {
+        assert_finds(&with_postfix(&daemon, main, master), level, text);
+    }
+}
+
+#[test]
+fn it_finds_a_socket_that_postfix_cannot_reach() {
+    let daemon = started(Daemon::start("listen = 'unix:milter.sock'\n[socket]\ngroup = 'postfix'"));
+    let socket = daemon.config.with_file_name("milter.sock");
+    let dialling = |path: &str| {
+        with_postfix(
+            &daemon,
+            &format!("phishd_milter = {{ unix:{path}, default_action=accept }}"),
+            "",
+        )
+    };
+    assert_all_ok(dialling("milter.sock"));
+    assert_all_ok(dialling("/milter.sock"));
+    assert_finds(&dialling(socket.to_str().unwrap()), "FAIL", "outside Postfix's chroot");
+    fs::set_permissions(&socket, Permissions::from_mode(0o644)).unwrap();
+    assert_finds(&dialling("milter.sock"), "FAIL", "unwritable");
+}
+
+#[test]
+fn it_finds_the_usual_mistakes_in_sendmail() {
+    let daemon = started(Daemon::start(""));
+    let shipped = fs::read_to_string(
+        Sendmail::start(&Socket::Tcp(([127, 0, 0, 1], 8897).into())).config_file(),
+    )
+    .unwrap();
+    let check = |from: &str, to: &str| {
+        daemon
+            .command(["check", "--sendmail"])
+            .arg(daemon.scratch.write("sendmail.cf", shipped.replace(from, to)))
+            .run()
+    };
+    assert_all_ok(check("", ""));
+    assert_finds(&check("8897@", "8891@"), "FAIL", "does not list");
+    assert_finds(&check("O InputMailFilters", "#"), "FAIL", "does not list");
+    assert_finds(&check("Xphishd,", "Xphishd, F=T,"), "FAIL", "F=T");
+    assert_finds(
+        &check("Name=ORIGINATING", "Name=MSA, InputMailFilters=dkim"),
+        "warn",
+        "outgoing mail is not seen",
+    );
+}
+
+#[test]
+fn it_names_a_bad_file_a_stopped_daemon_and_a_useless_setting() {
+    let mut daemon = Daemon::start("[exceptions]\nsenders = ['bank.example']");
+    daemon.stop();
+    let offline = || -> Command { daemon.command(["check", "--offline"]) };
+    assert_finds(&offline().run(), "warn", "site.verifiers");
+    assert_finds(
+        &with_postfix(&daemon, "", ""),
+        "FAIL",
+        "no milter answers on inet:127.0.0.1:8897",
+    );
+    assert_finds(&offline().arg("--model").arg(&daemon.config).run(), "FAIL", "model");
+    daemon.rewrite_settings("\nlisen = 'unix:x'");
+    assert_finds(&offline().run(), "FAIL", "phishd.toml:2");
+}
+
+#[test]
+fn it_names_a_host_whose_model_or_settings_differ() {
+    let (postgres, scratch) = (Postgres::start(), Scratch::new());
+    let settings =
+        |host: &str| format!("[monitor]\nstore = '{}'\nhost = '{host}'\n", postgres.url());
+    let here = started(Daemon::start(&settings("mx1")));
+    let _other_model = Daemon::builder()
+        .settings(&settings("mx2"))
+        .model(model_with_threshold(&scratch, 0.25))
+        .start();
+    let _other_site = Daemon::start(&(settings("mx3") + "[site]\ndomains = ['example.org']"));
+    let ran = wait_for("all three hosts", || {
+        Some(with_postfix(&here, "", "")).filter(|ran| ran.stdout.matches(" host mx").count() == 3)
+    });
+    assert!(ran.stdout.contains("ok    host mx1"), "{}", ran.stdout);
+    assert_finds(&ran, "FAIL", "host mx2 runs model");
+    assert_finds(&ran, "FAIL", "host mx3 has other settings");
+}
