@@ -1,0 +1,180 @@
+//! A soak through Postfix, with reloads, `kill -9`, a full disk and a locked and a corrupt store.
+//! It fails unless every message is delivered once, every acknowledged label is kept and memory is
+//! flat. Needs root.
+//!
+//!     cargo bench --bench soak
+//!
+//! Faults strike while mail flows, in the first half. The second half, with reloads alone, shows
+//! the memory of one process.
+
+#[path = "../tests/it/support/mod.rs"]
+mod support;
+
+use std::collections::HashSet;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Instant;
+
+use clap::Parser;
+use itertools::Itertools;
+use sqlx::{Connection, SqliteConnection};
+
+use self::support::{Daemon, Mail, Mta, Postfix, Run, Signal, SmallDisk, wait_until};
+
+const SETTINGS: &str = "[site]\ndomains = ['example.org']\n";
+const SESSIONS: usize = 4;
+const MESSAGES_PER_SESSION: usize = 50;
+/// Growth over the second half that still counts as flat.
+const FLAT_MIB: f64 = 8.0;
+
+#[derive(Parser)]
+struct Args {
+    #[arg(long, default_value_t = 100_000)]
+    messages: usize,
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// Each session starts with mail of ours, and goes on with replies to it and strangers' mail.
+fn session(postfix: &Postfix, first: usize) {
+    let (mut alice, mut world) = (postfix.smtp_as("alice"), postfix.smtp());
+    for n in (first..first + MESSAGES_PER_SESSION).step_by(5) {
+        alice.submit(&Mail::outgoing(n));
+        world.submit(&Mail::ham(n).answering(&Mail::outgoing(n)));
+        [Mail::ham(n + 1), Mail::ham(n + 2), Mail::phish(n)]
+            .iter()
+            .for_each(|mail| world.submit(mail));
+    }
+}
+
+struct Soak<'a> {
+    daemon: Daemon,
+    postfix: &'a Postfix,
+    started: &'a AtomicUsize,
+    total: usize,
+    /// The ids for which `phishd feedback` answered "recorded".
+    labels: Vec<String>,
+    refused_labels: usize,
+}
+
+impl Soak<'_> {
+    /// Labels a fresh message, then lets mail flow up to this percentage.
+    fn flow_until(&mut self, percent: usize) {
+        let marker = Mail::ham(self.total + self.labels.len() + self.refused_labels);
+        let report = self.daemon.milter().send(&marker).header("X-Phishd-Report").unwrap();
+        let id = report.split(['=', ';']).nth(1).unwrap();
+        match self.daemon.command(["feedback", "ham", id]).run().stdout.trim() {
+            "recorded" => self.labels.push(id.to_owned()),
+            _ => self.refused_labels += 1,
+        }
+        wait_until("mail to flow", || self.started.load(Relaxed) >= self.total * percent / 100);
+    }
+
+    /// Reporting a label again is a duplicate only if the store still has it.
+    fn lost_labels(&self) -> usize {
+        self.daemon.wait_for_metric("phishd_store_up", 1.0);
+        let answers = self.daemon.command(["feedback", "ham"]).args(&self.labels).run().stdout;
+        self.labels.len() - answers.matches("duplicate").count()
+    }
+
+    fn suffer_faults(&mut self, disk: &SmallDisk) {
+        let store = self.daemon.state.join("monitor.db");
+        for percent in [3, 6, 9] {
+            self.flow_until(percent);
+            self.daemon.rewrite_settings("[site");
+            self.daemon.wait_for_metric("phishd_last_reload_successful", 0.0);
+            self.daemon.rewrite_settings(SETTINGS);
+            self.flow_until(percent + 1);
+            self.daemon.kill();
+            self.daemon.restart();
+        }
+        self.flow_until(15);
+        disk.fill();
+        self.flow_until(20);
+        self.flow_until(25);
+        disk.free();
+        self.flow_until(27);
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let mut lock =
+            runtime.block_on(SqliteConnection::connect(store.to_str().unwrap())).unwrap();
+        runtime.block_on(sqlx::query("BEGIN EXCLUSIVE").execute(&mut lock)).unwrap();
+        self.flow_until(37);
+        runtime.block_on(lock.close()).unwrap();
+        self.flow_until(40);
+        assert_eq!(self.lost_labels(), 0, "before the corruption");
+
+        self.daemon.kill();
+        for file in [store.clone(), store.with_extension("db-wal")] {
+            OpenOptions::new().write(true).open(file).unwrap().write_all(&[0x55; 8192]).unwrap();
+        }
+        self.daemon.restart();
+        self.flow_until(45);
+    }
+
+    /// Resident memory at each twentieth of the second half.
+    fn watch_memory(&mut self) -> Vec<f64> {
+        let sample = |percent| {
+            self.daemon.signal(Signal::SIGHUP);
+            self.flow_until(percent);
+            self.daemon.resident_bytes() as f64 / f64::from(1 << 20)
+        };
+        (55..=100).step_by(5).map(sample).collect()
+    }
+}
+
+fn main() {
+    let total = Args::parse().messages.next_multiple_of(MESSAGES_PER_SESSION);
+    let disk = SmallDisk::new(512);
+    let daemon = Daemon::builder().settings(SETTINGS).state(disk.path().join("state")).start();
+    let (postfix, started, start) =
+        (Postfix::start(&daemon.socket), AtomicUsize::new(0), Instant::now());
+    let mut soak = Soak {
+        daemon,
+        postfix: &postfix,
+        started: &started,
+        total,
+        labels: Vec::new(),
+        refused_labels: 0,
+    };
+    let memory = thread::scope(|scope| {
+        for _ in 0..SESSIONS {
+            scope.spawn(|| {
+                let firsts =
+                    std::iter::repeat_with(|| started.fetch_add(MESSAGES_PER_SESSION, Relaxed));
+                firsts
+                    .take_while(|&first| first < total)
+                    .for_each(|first| session(&postfix, first));
+            });
+        }
+        soak.suffer_faults(&disk);
+        soak.watch_memory()
+    });
+
+    let delivered = soak.postfix.sink().wait(total);
+    let distinct: HashSet<_> =
+        delivered.iter().map(|message| message.header("Message-ID")).collect();
+    let unfiltered = delivered
+        .iter()
+        .filter(|message| !message.sender.starts_with("alice") && message.verdict().is_none());
+    let (lost_labels, growth) = (soak.lost_labels(), memory[memory.len() - 1] - memory[0]);
+    println!("| Soak | |\n|---|--:|");
+    println!("| Messages sent, in {:.0} s | {total} |", start.elapsed().as_secs_f64());
+    println!("| Delivered; distinct | {}; {} |", delivered.len(), distinct.len());
+    println!(
+        "| Passed without a verdict, because phishd had been killed | {} |",
+        unfiltered.count()
+    );
+    println!(
+        "| Labels acknowledged; refused; lost | {}; {}; {lost_labels} |",
+        soak.labels.len(),
+        soak.refused_labels
+    );
+    println!("| Resident MiB over the second half | {:.0} |", memory.iter().format(" "));
+    assert_eq!((delivered.len(), distinct.len(), lost_labels), (total, total, 0));
+    assert_eq!(soak.daemon.metric("phishd_unscored_total"), 0.0);
+    assert!(growth < FLAT_MIB, "memory grew by {growth:.0} MiB");
+}
