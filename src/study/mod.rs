@@ -4,6 +4,7 @@
 //! [`figures`]. The same mail and seeds give the same results on any number of threads.
 
 pub mod figures;
+pub mod fragility;
 pub mod models;
 pub mod page;
 pub mod results;
