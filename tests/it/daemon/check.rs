@@ -31,7 +31,7 @@ fn with_postfix(daemon: &Daemon, main: &str, master: &str) -> Ran {
             .set_modified(SystemTime::UNIX_EPOCH)
             .unwrap();
     }
-    daemon.command(["check", "--postfix"]).arg(folder.path()).run()
+    daemon.command(["check"]).arg("--postfix").arg(folder.path()).run()
 }
 
 #[track_caller]
@@ -114,7 +114,8 @@ fn it_finds_the_usual_mistakes_in_sendmail() {
     .unwrap();
     let check = |from: &str, to: &str| {
         daemon
-            .command(["check", "--sendmail"])
+            .command(["check"])
+            .arg("--sendmail")
             .arg(daemon.scratch.write("sendmail.cf", shipped.replace(from, to)))
             .run()
     };
