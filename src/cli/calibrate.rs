@@ -1,53 +1,54 @@
 //! `phishd calibrate`: the same detector, with its threshold set on the operator's own mail.
 
 use std::io;
-use std::path::PathBuf;
+
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
 use super::common::Common;
-use super::labelled::{self, Change, Mail};
+use super::labelled::{self, Mail};
+use super::change::{self, Product, Scores};
 use crate::corpus::Label;
 use crate::detector::dataset;
+use crate::drift::Operator;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     mail: Mail,
-    /// The false-positive rate to stay under, such as 0.005 or 0.5% [default: the monitor's target]
-    #[arg(long, value_name = "RATE", value_parser = labelled::rate)]
-    target: Option<f64>,
-    /// Where to write the new model
-    #[arg(long, value_name = "FILE", default_value = "calibrated.model")]
-    out: PathBuf,
+    /// Use the monitor's stored mail that was picked without its score
+    #[arg(long, conflicts_with_all = ["ham", "phish", "manifest"])]
+    stored: bool,
+    #[command(flatten)]
+    product: Product,
     #[command(flatten)]
     common: Common,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let settings = args.common.settings()?;
-    let (old, site) = (
-        settings.load_model()?,
-        settings.load_site()?,
-    );
-    let target = args.target.unwrap_or(old.calibration().target_fpr);
-    let manifest = args.mail.manifest()?;
-    ensure!(!manifest.sources.is_empty(), "name your legitimate mail with --ham");
-    let samples = labelled::load(&manifest, |message| old.assess(message, &site).score.get())?;
-    let with = |label| samples.iter().filter(move |sample| sample.label == label);
-    let new = old.with_calibration(dataset::calibrate(
-        with(Label::Ham).map(|sample| (sample.campaign, sample.value)),
-        target,
-    )?);
+    let (settings, old, site) = args.common.load()?;
+    let target = args.product.target.unwrap_or(settings.monitor.target(&old));
     let out = &mut io::stdout().lock();
-    labelled::list_suspects(
-        out,
-        with(Label::Ham).map(|sample| (sample.value, sample.origin.as_str())),
-    )?;
-    let [ham, phish] = [Label::Ham, Label::Phish]
-        .map(|label| [(); 2].map(|()| with(label).map(|sample| sample.value).collect()));
-    Change { old: &old, new: &new, ham, phish }.judge(out, 0.5)?;
-    labelled::deliver(out, &new, &args.out, &args.common.flags())?;
+    let mut scores = Scores::default();
+    let calibration = if args.stored {
+        let mut store = Operator::open(&settings.state, &settings.monitor)?;
+        for mail in store.stored()?.iter().filter(|mail| mail.picked_without_score) {
+            scores.extend(old.score_features(&mail.features).map(|score| (mail.label, [score.get(); 2], mail.weight)));
+        }
+        store.calibration(&old, &site, target)?
+    } else {
+        let manifest = args.mail.manifest()?;
+        ensure!(!manifest.sources.is_empty(), "name your legitimate mail with --ham, or use --stored");
+        let samples = labelled::load(&manifest, |message| old.assess(message, &site).score.get())?;
+        scores.extend(samples.iter().map(|sample| (sample.label, [sample.value; 2], 1.0)));
+        let ham = samples.iter().filter(|sample| sample.label == Label::Ham);
+        let calibration = dataset::calibrate(ham.clone().map(|sample| (sample.campaign, sample.value)), target)?;
+        change::list_suspects(out, ham.map(|sample| (sample.value, sample.origin.as_str())))?;
+        calibration
+    };
+    let new = old.with_calibration(calibration);
+    change::judge(out, &old, &new, &scores, settings.monitor.min_catch_rate)?;
+    args.product.deliver(out, &new, &args.common)?;
     Ok(ExitCode::SUCCESS)
 }

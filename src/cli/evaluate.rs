@@ -1,9 +1,10 @@
 //! `phishd evaluate`: how much of each labelled source a model flags.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::common::Common;
 use super::labelled::{self, Mail, printable};
@@ -23,7 +24,10 @@ pub struct Args {
     /// Also list the flagged ham and missed phishing of the sources whose names contain this
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "", conflicts_with = "json")]
     errors: Option<String>,
-    /// Print JSON
+    /// Write each message's source, label, campaign, score and threshold here, one JSON object a line
+#[arg(long, value_name = "FILE")]
+scores: Option<PathBuf>,
+/// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -31,11 +35,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let settings = args.common.settings()?;
-    let (model, site) = (
-        settings.load_model()?,
-        settings.load_site()?,
-    );
+    let (_, model, site) = args.common.load()?;
     let manifest = args.mail.manifest()?;
     ensure!(!manifest.sources.is_empty(), "name the mail with --ham, --phish or --manifest");
     let samples = if args.cross_validate {
@@ -48,7 +48,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         })?
     };
     let evaluation = evaluation::evaluate(&manifest, &samples);
-    let out = &mut io::stdout().lock();
+    if let Some(path) = &args.scores {
+write_scores(path, &manifest, &samples).with_context(|| format!("cannot write {}", path.display()))?;
+}
+let out = &mut io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&evaluation)?)?;
         return Ok(ExitCode::SUCCESS);
@@ -90,6 +93,20 @@ fn cross_validate(manifest: &Manifest, model: &Model, site: &Site) -> Result<Vec
             bar.inc(1)
         })?;
     Ok(samples.into_iter().zip(outcomes).map(|(sample, outcome)| sample.with(outcome)).collect())
+}
+
+fn write_scores(path: &Path, manifest: &Manifest, samples: &[Sample<Outcome>]) -> io::Result<()> {
+    let mut file = io::BufWriter::new(std::fs::File::create(path)?);
+    for sample in samples {
+        let Some(source) = evaluation::reported_as(manifest, samples, sample) else { continue };
+        let Sample { origin, label, campaign, value: Outcome { score, threshold }, .. } = sample;
+        let line = serde_json::json!({
+            "source": source, "origin": origin, "label": label, "campaign": campaign,
+            "score": score, "threshold": threshold,
+        });
+        writeln!(file, "{line}")?;
+    }
+    file.flush()
 }
 
 fn print(out: &mut impl Write, evaluation: &Evaluation) -> io::Result<()> {

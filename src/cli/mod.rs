@@ -4,6 +4,7 @@
 //! quiet success.
 
 mod calibrate;
+mod change;
 mod check;
 mod common;
 mod diagnose;

@@ -1,57 +1,116 @@
 //! `phishd train`: a new model from labelled mail, or an existing one adapted to a site.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
+use super::change::{self, Product, Scores};
 use super::common::Common;
 use super::labelled::{self, Mail};
 use super::progress;
 use crate::corpus::Label;
-use crate::detector::train::{DEFAULT_TARGET, STEPS};
-use crate::detector::{Features, dataset};
-use crate::stats::threshold::share_above;
+use crate::daemon::Settings;
+use crate::detector::dataset::{self, Manifest, Sample};
+use crate::detector::train::{self, DEFAULT_TARGET, Example, STEPS};
+use crate::detector::{Calibration, Features, Model, Score};
+use crate::drift::{self, Labelled, Operator, percent};
+use crate::stats::threshold::{quantile, samples_needed, share_above};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Adapt this model, "builtin" or a file, instead of starting afresh; ham alone is then enough
+    #[arg(long, value_name = "MODEL")]
+    base: Option<PathBuf>,
     #[command(flatten)]
     mail: Mail,
-    /// The false-positive rate to stay under, such as 0.005 or 0.5% [default: the monitor's target]
-    #[arg(long, value_name = "RATE", value_parser = labelled::rate)]
-    target: Option<f64>,
-    /// Where to write the new model
-    #[arg(long, value_name = "FILE", default_value = "trained.model")]
-    out: PathBuf,
+    /// Also use every label that the monitor has stored
+    #[arg(long, requires = "base")]
+    stored: bool,
+    #[command(flatten)]
+    product: Product,
     #[command(flatten)]
     common: Common,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let site = args.common.settings()?.load_site()?;
+    let settings = args.common.settings()?;
+    let site = settings.load_site()?;
+    let base = args.base.as_deref().map(|path| if path == Path::new("builtin") { Model::builtin() } else { Model::load(path) }).transpose()?;
     let manifest = args.mail.manifest()?;
-    ensure!(!manifest.sources.is_empty(), "name the mail with --ham and --phish");
+    let has_both = args.mail.manifest.is_some() || !(args.mail.ham.is_empty() || args.mail.phish.is_empty());
+    ensure!(base.is_some() || has_both, "a new model takes --ham and --phish, or --manifest; with ham alone, add --base builtin");
+    ensure!(args.stored || !manifest.sources.is_empty(), "name your legitimate mail with --ham, or use --stored");
     let samples = labelled::load(&manifest, |message| Features::of(message, &site))?;
-    let bar = progress::bar(STEPS, "training");
-    let fitted =
-        dataset::fit(&manifest, &samples, args.target.unwrap_or(DEFAULT_TARGET), &|| bar.inc(1))?;
-    drop(bar);
     let out = &mut io::stdout().lock();
-    for label in [Label::Ham, Label::Phish] {
-        let scores: Vec<f64> = fitted
-            .held_out
-            .iter()
-            .filter(|(index, _)| samples[*index].label == label)
-            .map(|(_, score)| *score)
-            .collect();
-        writeln!(
-            out,
-            "{label} flagged when held out: {:.2}% of {}",
-            100.0 * share_above(&scores, fitted.model.threshold().get()),
-            scores.len()
-        )?;
-    }
-    labelled::deliver(out, &fitted.model, &args.out, &args.common.flags())?;
+    let model = match &base {
+        Some(base) => {
+            let stored = if args.stored { Operator::open(&settings.state, &settings.monitor)?.stored()? } else { Vec::new() };
+            let samples = samples.iter().filter(|sample| manifest.sources[sample.source].is_trained_on());
+            let target = args.product.target.unwrap_or(settings.monitor.target(base));
+            adapt(out, base, samples.collect(), &stored, target, &settings)?
+        }
+        None => afresh(out, &manifest, &samples, args.product.target.or(settings.monitor.target_fpr).unwrap_or(DEFAULT_TARGET))?,
+    };
+    args.product.deliver(out, &model, &args.common)?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn afresh(out: &mut impl Write, manifest: &Manifest, samples: &[Sample<Features>], target: f64) -> Result<Model> {
+    let bar = progress::bar(STEPS, "training");
+    let fitted = dataset::fit(manifest, samples, target, &|| bar.inc(1))?;
+    drop(bar);
+    for label in [Label::Ham, Label::Phish] {
+        let own = fitted.held_out.iter().filter(|(index, _)| samples[*index].label == label);
+        let scores: Vec<f64> = own.map(|(_, score)| *score).collect();
+        let flagged = percent(share_above(&scores, fitted.model.threshold().get()));
+        writeln!(out, "Held out, {flagged} of {} {label} campaigns are flagged.", scores.len())?;
+    }
+    let ham = fitted.model.calibration().ham;
+    if ham < samples_needed(target) {
+        writeln!(out, "The threshold promises no rate: {}.", dataset::shortfall(ham, target))?;
+    }
+    Ok(fitted.model)
+}
+
+fn adapt(
+    out: &mut impl Write,
+    base: &Model,
+    samples: Vec<&Sample<Features>>,
+    stored: &[Labelled],
+    target: f64,
+    settings: &Settings,
+) -> Result<Model> {
+    let labelled = samples.into_iter().filter(|sample| sample.label != Label::Spam);
+    let samples = labelled.unique_by(|sample| (sample.campaign, sample.label)).collect_vec();
+    let mail = samples.iter().map(|sample| (&sample.value, sample.label)).chain(stored.iter().map(|mail| (&mail.features, mail.label)));
+    let examples = mail.enumerate().map(|(family, (features, label))| Example { features: features.clone(), label, family }).collect_vec();
+    let bar = progress::bar(STEPS, "adapting");
+    let trained = train::adapt(base, &examples, &|| bar.inc(1))?;
+    drop(bar);
+
+    let before = |example: &Example| base.score_features(&example.features).unwrap_or_default().get();
+    let weights = samples.iter().map(|_| 1.0).chain(stored.iter().map(|mail| mail.weight));
+    let scores: Scores = itertools::izip!(&examples, &trained.held_out, weights).map(|(example, &after, weight)| (example.label, [before(example), after], weight)).collect();
+    let ham = samples.iter().zip(&scores).filter(|(sample, _)| sample.label == Label::Ham);
+    change::list_suspects(out, ham.clone().map(|(sample, (_, [before, _], _))| (*before, sample.origin.as_str())))?;
+    let on_disk = || dataset::calibrate(ham.map(|(sample, (_, [_, after], _))| (sample.campaign, *after)), target);
+    let calibration = match stored {
+        [] => on_disk(),
+        _ => drift::calibration(stored, &trained.held_out[samples.len()..], target).or_else(|error| on_disk().map_err(|_| error)),
+    };
+    let calibration = match calibration {
+        Ok(calibration) => calibration,
+        Err(shortfall) => {
+            writeln!(out, "The threshold keeps the catch rate and promises no false-positive rate: {shortfall}.")?;
+            let caught = share_above(&base.reference_scores(), base.threshold().get());
+            let threshold = quantile(&trained.reference_scores(), caught).map_or(base.threshold(), Score::new);
+            Calibration { threshold, target_fpr: target, ham: 0, on_site: false }
+        }
+    };
+    let model = trained.into_model(calibration, format!("model {}, adapted to {} messages", base.id(), examples.len()));
+    change::judge(out, base, &model, &scores, settings.monitor.min_catch_rate)?;
+    Ok(model)
 }

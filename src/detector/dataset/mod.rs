@@ -9,7 +9,7 @@ mod plan;
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::calibration::{calibrate, threshold_for};
+pub use self::calibration::{calibrate, shortfall, threshold_for};
 pub use self::manifest::{HoldOut, Manifest, Role, Source};
 pub use self::plan::{CROSS_VALIDATION_STEPS, Fitted, cross_validate, fit};
 use crate::corpus::campaigns::{self, Sketch};

@@ -1,6 +1,6 @@
 //! Turns a manifest's mail into a fit: what is trained on, at what weight, and held out with what.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
@@ -102,11 +102,14 @@ fn fit_on(
         let scored = picked.iter().zip(&trained.held_out).filter(|(sample, _)| counts(sample));
         scored.map(|(sample, score)| (sample.campaign, *score)).collect::<Vec<_>>()
     };
-    let overall = calibrate(ham(None), target)?;
+    let all_ham = ham(None);
+ensure!(!all_ham.is_empty(), "no source with the role \"train\" has legitimate mail to set the threshold on");
+// Too few to promise the target: the threshold then passes all of them.
+let overall = calibrate(all_ham.iter().copied(), target).map_or_else(|_| threshold_for(all_ham.iter().copied(), 0.0).unwrap_or_default(), |met| met.threshold);
     let for_groups =
         manifest.targets.iter().filter_map(|(group, rate)| threshold_for(ham(Some(group)), *rate));
     let threshold = for_groups
-        .fold(overall.threshold, |highest, next| if next > highest { next } else { highest });
+        .fold(overall, |highest, next| if next > highest { next } else { highest });
     let names = picked.iter().map(|sample| {
         manifest.sources[sample.source]
             .name
@@ -119,7 +122,7 @@ fn fit_on(
     let held_out = chosen.iter().copied().zip(trained.held_out.iter().copied()).collect();
     Ok(Fitted {
         model: trained
-            .into_model(Calibration { threshold, on_site: false, ..overall }, description),
+            .into_model(Calibration { threshold, target_fpr: target, ham: all_ham.len(), on_site: false }, description),
         held_out,
     })
 }

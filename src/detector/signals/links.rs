@@ -127,7 +127,10 @@ fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Find
         Place::Messenger => note(LINK_TO_MESSENGER, 1.0, "a chat service"),
         _ if party.is_known() || is_reserved(host) || facts.site.owns(host) => {}
         _ if domain::is_address(host) => {
-            note(LINK_TO_ADDRESS, f32::from(is_public(host)), "a bare IP address")
+            // Engineers quote addresses; nobody honest hides one behind a button.
+let is_written_out = target.links.iter().all(|link| link.origin == Origin::Text);
+let degree = if is_written_out { 0.6 } else { weight.recip() };
+note(LINK_TO_ADDRESS, degree * f32::from(is_public(host)), "a bare IP address");
         }
         _ => {
             match party.standing {

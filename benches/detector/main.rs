@@ -1,0 +1,37 @@
+//! Measures the built-in detector on a folder of corpora:
+//! `cargo bench --bench detector -- speed|disguises|adaptation CORPORA`.
+
+mod adaptation;
+mod disguises;
+mod letter;
+mod speed;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use phishd::corpus::{self, Content};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["speed", corpora] => speed::run(Path::new(corpora)),
+        ["disguises", corpora] => disguises::run(Path::new(corpora)),
+        ["adaptation", corpora] => adaptation::run(Path::new(corpora)),
+        _ => bail!("usage: cargo bench --bench detector -- speed|disguises|adaptation CORPORA"),
+    }
+}
+
+/// The raw messages of a corpus, apart from its spam.
+fn raw_mail(corpora: &Path, name: &str) -> Result<Vec<Vec<u8>>> {
+    let mut mail = Vec::new();
+    for item in corpus::read(&corpora.join(name), &corpus::Options::default()) {
+        let item = item?;
+        if let (Content::Raw(raw), false) = (item.content, item.label == Some(corpus::Label::Spam)) {
+            mail.push(raw);
+        }
+    }
+    Ok(mail)
+}

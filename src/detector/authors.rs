@@ -1,0 +1,54 @@
+//! Whom a message is from, where a list or a person has passed it on under another address.
+//!
+//! Any such claim can be forged. An author therefore excuses only links to the author's own domain
+//! and the use of its own name, and the address in From is still judged.
+
+use crate::mail::fold::fold_words;
+use crate::mail::{Headers, Mailbox, Message};
+
+/// Lines from the top within which the header of a forwarded message starts.
+const FORWARD_LINES: usize = 20;
+
+/// The senders under which a message is judged once.
+pub struct Byline {
+    pub from: Vec<Mailbox>,
+    pub reply_to: Vec<Mailbox>,
+    /// Who wrote it, if not the one in `from`.
+    pub author: Option<Mailbox>,
+}
+
+/// The message's own byline and, if it forwards another inline, that one's.
+pub fn bylines(message: &Message) -> impl Iterator<Item = Byline> + use<> {
+    let mut from = message.from.clone();
+    // Some lists append this to an address that DMARC would otherwise reject.
+    for mailbox in &mut from {
+        mailbox.address.truncate(mailbox.address.trim_end_matches(".invalid").len());
+    }
+    let forwarded = forwarded_from(message);
+    let author = behind_list(message).or_else(|| forwarded.clone());
+    let inner = forwarded.map(|author| Byline { from: vec![author], reply_to: Vec::new(), author: None });
+    std::iter::once(Byline { from, reply_to: message.reply_to.clone(), author }).chain(inner)
+}
+
+/// Whether `mailbox` is the address of the list that the message says it came through.
+pub fn is_list(headers: &Headers, mailbox: &Mailbox) -> bool {
+    let mut posts = headers.undecoded("List-Post");
+    !mailbox.malformed && posts.any(|post| post.to_lowercase().contains(&format!(":{}", mailbox.address)))
+}
+
+fn behind_list(message: &Message) -> Option<Mailbox> {
+    message.from.first().filter(|from| from.name.contains(" via ") && is_list(&message.headers, from))?;
+    let mut candidates = message.headers.mailboxes("X-Original-From").into_iter().chain(message.reply_to.clone());
+    candidates.find(|mailbox| !is_list(&message.headers, mailbox))
+}
+
+fn forwarded_from(message: &Message) -> Option<Mailbox> {
+    let subject = fold_words(&message.subject, 3);
+    subject.words().find(|word| matches!(*word, "fwd" | "fw" | "wg" | "tr" | "rv" | "enc")).filter(|_| !subject.text.starts_with("re "))?;
+    let labels = ["From:", "Von:", "De:", "De :", "Van:", "Da:", "Od:", "Från:", "Fra:"];
+    let mut lines = message.text.lines().take(FORWARD_LINES).map(|line| line.trim_start_matches(['>', ' ', '*']));
+    let field = lines.find_map(|line| labels.iter().find_map(|label| line.strip_prefix(label)))?;
+    let field = field[..field.floor_char_boundary(300)].replace("[mailto:", "<").replace(']', ">");
+    let field = field.split_inclusive('>').next()?.split("<mailto:").next()?;
+    Mailbox::list(field).into_iter().next().filter(|mailbox| !mailbox.malformed)
+}
