@@ -20,39 +20,81 @@ pub fn run(corpora: &Path) -> Result<()> {
     let site = Site::default();
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("conf/training.toml");
     let mut manifest = Manifest::load(&path, Some(corpora))?;
-    let dated = dataset::load(&manifest, |message| (Features::of(message, &site), message.headers.date()), || ())?;
+    let dated = dataset::load(
+        &manifest,
+        |message| (Features::of(message, &site), message.headers.date()),
+        || (),
+    )?;
     let dates: Vec<Option<i64>> = dated.iter().map(|sample| sample.value.1).collect();
-    let samples: Vec<Sample<Features>> = dated.into_iter().map(|mut sample| {
-        let features = std::mem::take(&mut sample.value.0);
-        sample.with(features)
-    }).collect();
-    let position = |manifest: &Manifest, name: &str| manifest.sources.iter().position(|source| source.name == name).context("a source is missing");
+    let samples: Vec<Sample<Features>> = dated
+        .into_iter()
+        .map(|mut sample| {
+            let features = std::mem::take(&mut sample.value.0);
+            sample.with(features)
+        })
+        .collect();
+    let position = |manifest: &Manifest, name: &str| {
+        manifest
+            .sources
+            .iter()
+            .position(|source| source.name == name)
+            .context("a source is missing")
+    };
     let pot = position(&manifest, "phishing-pot")?;
-    let phish: Vec<&Sample<Features>> = samples.iter().filter(|sample| sample.source == pot).collect();
+    let phish: Vec<&Sample<Features>> =
+        samples.iter().filter(|sample| sample.source == pot).collect();
 
-    println!("{:<24} {:>6} {:>6} {:>7} {:>7} {:>6}", "site", "older", "newer", "caught", "before", "after");
+    println!(
+        "{:<24} {:>6} {:>6} {:>7} {:>7} {:>6}",
+        "site", "older", "newer", "caught", "before", "after"
+    );
     for name in SITES {
         let source = position(&manifest, name)?;
         manifest.sources[source].role = Role::Test;
         let base = dataset::fit(&manifest, &samples, DEFAULT_TARGET, &|| ())?.model;
         manifest.sources[source].role = Role::Train;
 
-        let mut ham: Vec<_> = samples.iter().zip(&dates).filter(|(sample, _)| sample.source == source && sample.label == Label::Ham).collect();
+        let mut ham: Vec<_> = samples
+            .iter()
+            .zip(&dates)
+            .filter(|(sample, _)| sample.source == source && sample.label == Label::Ham)
+            .collect();
         ham.sort_by_key(|(_, date)| **date);
         let ham: Vec<&Sample<Features>> = ham.into_iter().map(|(sample, _)| sample).collect();
         let (older, newer) = ham.split_at(ham.len() / 2);
-        let examples: Vec<Example> = older.iter().map(|sample| Example { features: sample.value.clone(), label: Label::Ham, family: sample.campaign }).collect();
-        let adapted = train::adapt(&base, &examples, &|| ())?.into_model(base.calibration().clone(), String::new());
+        let examples: Vec<Example> = older
+            .iter()
+            .map(|sample| Example {
+                features: sample.value.clone(),
+                label: Label::Ham,
+                family: sample.campaign,
+            })
+            .collect();
+        let adapted = train::adapt(&base, &examples, &|| ())?
+            .into_model(base.calibration().clone(), String::new());
 
-        let threshold = quantile(&scores(&base, newer), FALSE_ALARMS / newer.len() as f64).context("no newer mail")?;
+        let threshold = quantile(&scores(&base, newer), FALSE_ALARMS / newer.len() as f64)
+            .context("no newer mail")?;
         let caught = share_above(&scores(&base, &phish), threshold);
         let matched = quantile(&scores(&adapted, &phish), caught).context("no phishing")?;
-        let [before, after] = [(&base, threshold), (&adapted, matched)].map(|(model, threshold)| scores(model, newer).iter().filter(|&&score| score > threshold).count());
-        println!("{name:<24} {:>6} {:>6} {:>6.1}% {before:>7} {after:>6}", older.len(), newer.len(), 100.0 * caught);
+        let [before, after] =
+            [(&base, threshold), (&adapted, matched)].map(|(model, threshold)| {
+                scores(model, newer).iter().filter(|&&score| score > threshold).count()
+            });
+        println!(
+            "{name:<24} {:>6} {:>6} {:>6.1}% {before:>7} {after:>6}",
+            older.len(),
+            newer.len(),
+            100.0 * caught
+        );
     }
     Ok(())
 }
 
 fn scores(model: &Model, samples: &[&Sample<Features>]) -> Vec<f64> {
-    samples.iter().filter_map(|sample| model.score_features(&sample.value)).map(|score| score.get()).collect()
+    samples
+        .iter()
+        .filter_map(|sample| model.score_features(&sample.value))
+        .map(|score| score.get())
+        .collect()
 }

@@ -16,9 +16,17 @@ const FILLER: &str = "Thanks for the patch. I think the meeting notes are in the
 
 const DISGUISES: [Change; 14] = [
     ("no receiving server's headers", strip_received),
-    ("invisible characters", |letter| letter.edit_words(|word| format!("{}\u{200b}{}", &word[..2], &word[2..]))),
-    ("soft hyphens", |letter| letter.edit_words(|word| format!("{}\u{ad}{}", &word[..2], &word[2..]))),
-    ("look-alike letters", |letter| letter.edit_words(|word| word.replace('a', "а").replace('e', "е").replace('o', "ο").replace('P', "Р"))),
+    ("invisible characters", |letter| {
+        letter.edit_words(|word| format!("{}\u{200b}{}", &word[..2], &word[2..]))
+    }),
+    ("soft hyphens", |letter| {
+        letter.edit_words(|word| format!("{}\u{ad}{}", &word[..2], &word[2..]))
+    }),
+    ("look-alike letters", |letter| {
+        letter.edit_words(|word| {
+            word.replace('a', "а").replace('e', "е").replace('o', "ο").replace('P', "Р")
+        })
+    }),
     ("hidden filler", |letter| hide_filler(letter, 40)),
     ("a little hidden filler", |letter| hide_filler(letter, 2)),
     ("padding: 1 MB of hidden text", |letter| hide_filler(letter, 9000)),
@@ -26,11 +34,24 @@ const DISGUISES: [Change; 14] = [
     ("padding: 2,000 parts", |letter| letter.before = vec!["\n".to_owned(); 2000]),
     ("padding: 3,000 links", |letter| {
         letter.make_html();
-        letter.body.insert_str(0, &(0..3000).map(|n| format!("<a href=https://www.wikipedia.org/{n}>.</a>")).collect::<String>());
+        letter.body.insert_str(
+            0,
+            &(0..3000)
+                .map(|n| format!("<a href=https://www.wikipedia.org/{n}>.</a>"))
+                .collect::<String>(),
+        );
     }),
-    ("damaged base64", |letter| letter.encode = |body| ("BASE64 ", BASE64_MIME.encode(body.as_bytes()).replace('=', "").replace("\r\n", "!*\n"))),
+    ("damaged base64", |letter| {
+        letter.encode = |body| {
+            (
+                "BASE64 ",
+                BASE64_MIME.encode(body.as_bytes()).replace('=', "").replace("\r\n", "!*\n"),
+            )
+        }
+    }),
     ("damaged quoted-printable", |letter| {
-        letter.encode = |body| ("quoted-printable", body.replace('=', "=3d").replace('e', "= \n=65") + "=ZZ=");
+        letter.encode =
+            |body| ("quoted-printable", body.replace('=', "=3d").replace('e', "= \n=65") + "=ZZ=");
     }),
     ("forged list and reply headers", |letter| {
         let from = Headers::parse(&letter.seal()).mailboxes("From").pop().unwrap_or_default();
@@ -53,24 +74,44 @@ const HANDLING: [Change; 5] = [
     }),
     ("forwarded by a person", |letter| {
         let from = Headers::parse(&letter.seal()).first("From").unwrap_or_default();
-        let note = format!("See below.\n\n---------- Forwarded message ---------\nFrom: {from}\nSubject: {}\n\n", letter.subject);
-        letter.body.insert_str(0, &if letter.is_html { note.replace('<', "&lt;").replace('\n', "<br>") } else { note });
+        let note = format!(
+            "See below.\n\n---------- Forwarded message ---------\nFrom: {from}\nSubject: {}\n\n",
+            letter.subject
+        );
+        letter.body.insert_str(
+            0,
+            &if letter.is_html { note.replace('<', "&lt;").replace('\n', "<br>") } else { note },
+        );
         letter.subject.insert_str(0, "Fwd: ");
         letter.take("Reply-To");
         letter.set("From", "Office <office@example.org>");
     }),
     ("a list that rewrites From", |letter| {
-        let name = Headers::parse(&letter.seal()).mailboxes("From").pop().unwrap_or_default().name.replace('"', "");
+        let name = Headers::parse(&letter.seal())
+            .mailboxes("From")
+            .pop()
+            .unwrap_or_default()
+            .name
+            .replace('"', "");
         let from = letter.take("From").unwrap_or_default();
         letter.set("Reply-To", &from);
         letter.set("From", &format!("\"{name} via staff\" <staff@lists.example.org>"));
         letter.set("List-Post", "<mailto:staff@lists.example.org>");
         letter.subject.insert_str(0, "[staff] ");
-        letter.after.push("\nstaff mailing list\nhttps://lists.example.org/listinfo/staff".to_owned());
+        letter
+            .after
+            .push("\nstaff mailing list\nhttps://lists.example.org/listinfo/staff".to_owned());
     }),
 ];
 
-const HAM: [&str; 6] = ["company-mail", "newsletter-candidates", "notice-circuits", "template-bitwarden", "template-keycloak", "template-thirtybees"];
+const HAM: [&str; 6] = [
+    "company-mail",
+    "newsletter-candidates",
+    "notice-circuits",
+    "template-bitwarden",
+    "template-keycloak",
+    "template-thirtybees",
+];
 
 /// Keeps only the fields that a sender writes.
 fn strip_received(letter: &mut Letter) {
@@ -81,17 +122,29 @@ fn strip_received(letter: &mut Letter) {
 fn hide_filler(letter: &mut Letter, sentences: usize) {
     letter.make_html();
     let links = "<a href=https://www.wikipedia.org/>notes</a> <a href=https://github.com/>code</a>";
-    letter.body.insert_str(0, &format!("<div style='display:none'>{}{links}</div>", FILLER.repeat(sentences)));
+    letter.body.insert_str(
+        0,
+        &format!("<div style='display:none'>{}{links}</div>", FILLER.repeat(sentences)),
+    );
 }
 
 pub fn run(corpora: &Path) -> Result<()> {
     let (model, site) = (Model::builtin()?, Site::default());
-    let verdict = |raw: &[u8]| model.assess_bytes(raw, &site).map(|(_, assessment)| assessment.verdict);
-    for (sources, wanted, changes) in [(&["phishing-pot"][..], Verdict::Phish, &DISGUISES[..]), (&HAM, Verdict::Clean, &HANDLING)] {
+    let verdict =
+        |raw: &[u8]| model.assess_bytes(raw, &site).map(|(_, assessment)| assessment.verdict);
+    for (sources, wanted, changes) in
+        [(&["phishing-pot"][..], Verdict::Phish, &DISGUISES[..]), (&HAM, Verdict::Clean, &HANDLING)]
+    {
         let mut letters = Vec::new();
         for source in sources {
-            let right = crate::raw_mail(corpora, source)?.into_iter().filter(|raw| verdict(raw) == Some(wanted));
-            letters.extend(right.filter_map(|raw| Letter::open(&raw)).filter(|letter| verdict(&letter.seal()) == Some(wanted)));
+            let right = crate::raw_mail(corpora, source)?
+                .into_iter()
+                .filter(|raw| verdict(raw) == Some(wanted));
+            letters.extend(
+                right
+                    .filter_map(|raw| Letter::open(&raw))
+                    .filter(|letter| verdict(&letter.seal()) == Some(wanted)),
+            );
         }
         println!("Of {} messages rightly called {wanted}, still so with:", letters.len());
         for (name, change) in changes {
@@ -100,7 +153,10 @@ pub fn run(corpora: &Path) -> Result<()> {
                 change(&mut changed);
                 verdict(&changed.seal()) == Some(wanted)
             };
-            println!("  {name:<32} {:>6.2}%", 100.0 * letters.par_iter().filter(holds).count() as f64 / letters.len() as f64);
+            println!(
+                "  {name:<32} {:>6.2}%",
+                100.0 * letters.par_iter().filter(holds).count() as f64 / letters.len() as f64
+            );
         }
     }
     Ok(())

@@ -25,12 +25,23 @@ pub struct Letter {
 impl Letter {
     pub fn open(raw: &[u8]) -> Option<Self> {
         let mail = mailparse::parse_mail(raw).ok()?;
-        let leaves: Vec<&ParsedMail<'_>> = mail.parts().filter(|part| part.subparts.is_empty()).collect();
-        let is_text = |part: &ParsedMail<'_>, kind: &str| part.ctype.mimetype == kind && !part.get_content_disposition().params.contains_key("filename");
-        let shown = ["text/html", "text/plain"].iter().find_map(|kind| leaves.iter().find(|part| is_text(part, kind)))?;
-        let files = leaves.iter().filter(|part| !is_text(part, "text/html") && !is_text(part, "text/plain"));
-        let headers = mail.headers.iter().map(|field| (field.get_key(), String::from_utf8_lossy(field.get_value_raw()).into_owned()));
-        let is_kept = |name: &str| !name.starts_with("content-") && name != "subject" && !name.contains(' ');
+        let leaves: Vec<&ParsedMail<'_>> =
+            mail.parts().filter(|part| part.subparts.is_empty()).collect();
+        let is_text = |part: &ParsedMail<'_>, kind: &str| {
+            part.ctype.mimetype == kind
+                && !part.get_content_disposition().params.contains_key("filename")
+        };
+        let shown = ["text/html", "text/plain"]
+            .iter()
+            .find_map(|kind| leaves.iter().find(|part| is_text(part, kind)))?;
+        let files = leaves
+            .iter()
+            .filter(|part| !is_text(part, "text/html") && !is_text(part, "text/plain"));
+        let headers = mail.headers.iter().map(|field| {
+            (field.get_key(), String::from_utf8_lossy(field.get_value_raw()).into_owned())
+        });
+        let is_kept =
+            |name: &str| !name.starts_with("content-") && name != "subject" && !name.contains(' ');
         Some(Self {
             headers: headers.filter(|(name, _)| is_kept(&name.to_lowercase())).collect(),
             subject: mail.headers.get_first_value("Subject").unwrap_or_default(),
@@ -43,11 +54,17 @@ impl Letter {
     }
 
     pub fn seal(&self) -> Vec<u8> {
-        let mut raw: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-        raw += &format!("Subject: =?utf-8?B?{}?=\nContent-Type: multipart/mixed; boundary=letter\n\n", BASE64.encode(self.subject.as_bytes()));
+        let mut raw: String =
+            self.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
+        raw += &format!(
+            "Subject: =?utf-8?B?{}?=\nContent-Type: multipart/mixed; boundary=letter\n\n",
+            BASE64.encode(self.subject.as_bytes())
+        );
         let (encoding, text) = (self.encode)(&self.body);
         let kind = if self.is_html { "html" } else { "plain" };
-        let body = format!("Content-Type: text/{kind}; charset=utf-8\nContent-Transfer-Encoding: {encoding}\n\n{text}");
+        let body = format!(
+            "Content-Type: text/{kind}; charset=utf-8\nContent-Transfer-Encoding: {encoding}\n\n{text}"
+        );
         for part in self.before.iter().chain([&body]).chain(&self.after) {
             raw += &format!("--letter\n{part}\n");
         }
@@ -56,7 +73,8 @@ impl Letter {
 
     /// Removes the fields called `name`, and returns the first one's value.
     pub fn take(&mut self, name: &str) -> Option<String> {
-        let taken: Vec<_> = self.headers.extract_if(.., |(own, _)| own.eq_ignore_ascii_case(name)).collect();
+        let taken: Vec<_> =
+            self.headers.extract_if(.., |(own, _)| own.eq_ignore_ascii_case(name)).collect();
         taken.into_iter().next().map(|(_, value)| value)
     }
 
@@ -67,7 +85,8 @@ impl Letter {
 
     pub fn make_html(&mut self) {
         if !std::mem::replace(&mut self.is_html, true) {
-            self.body = self.body.replace('&', "&amp;").replace('<', "&lt;").replace('\n', "<br>\n");
+            self.body =
+                self.body.replace('&', "&amp;").replace('<', "&lt;").replace('\n', "<br>\n");
         }
     }
 
@@ -77,19 +96,30 @@ impl Letter {
             Regex::new(r"(?is)<style.*?</style>|<[^>]*>|&#?\w+;|[^\s<>]*(?:://|@|www\.)[^\s<>]*|([a-z]{4,})").unwrap()
         });
         for text in [&mut self.subject, &mut self.body] {
-            *text = PIECES.replace_all(text, |piece: &Captures<'_>| piece.get(1).map_or(piece[0].to_owned(), |word| edit(word.as_str()))).into_owned();
+            *text = PIECES
+                .replace_all(text, |piece: &Captures<'_>| {
+                    piece.get(1).map_or(piece[0].to_owned(), |word| edit(word.as_str()))
+                })
+                .into_owned();
         }
     }
 
     /// Wraps every link as a security gateway does.
     pub fn rewrite_links(&mut self) {
-        static PLAIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"()(https?://[^\s"'<>]*[^\s"'<>.,)\]])"#).unwrap());
-        static HTML: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?i)(href\s*=\s*["']?)(https?://[^\s"'<>]+)"#).unwrap());
+        static PLAIN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"()(https?://[^\s"'<>]*[^\s"'<>.,)\]])"#).unwrap());
+        static HTML: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(?i)(href\s*=\s*["']?)(https?://[^\s"'<>]+)"#).unwrap());
         let wrap = |link: &Captures<'_>| {
             let target = link[2].replace("&amp;", "&");
-            let escaped = percent_encoding::utf8_percent_encode(&target, percent_encoding::NON_ALPHANUMERIC);
-            format!("{}https://eur01.safelinks.protection.outlook.com/?url={escaped}&data=05%7C01&reserved=0", &link[1])
+            let escaped =
+                percent_encoding::utf8_percent_encode(&target, percent_encoding::NON_ALPHANUMERIC);
+            format!(
+                "{}https://eur01.safelinks.protection.outlook.com/?url={escaped}&data=05%7C01&reserved=0",
+                &link[1]
+            )
         };
-        self.body = if self.is_html { &HTML } else { &PLAIN }.replace_all(&self.body, wrap).into_owned();
+        self.body =
+            if self.is_html { &HTML } else { &PLAIN }.replace_all(&self.body, wrap).into_owned();
     }
 }

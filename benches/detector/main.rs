@@ -15,7 +15,8 @@ use phishd::corpus::{self, Content};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["speed", corpora] => speed::run(Path::new(corpora)),
         ["disguises", corpora] => disguises::run(Path::new(corpora)),
@@ -29,7 +30,8 @@ fn raw_mail(corpora: &Path, name: &str) -> Result<Vec<Vec<u8>>> {
     let mut mail = Vec::new();
     for item in corpus::read(&corpora.join(name), &corpus::Options::default()) {
         let item = item?;
-        if let (Content::Raw(raw), false) = (item.content, item.label == Some(corpus::Label::Spam)) {
+        if let (Content::Raw(raw), false) = (item.content, item.label == Some(corpus::Label::Spam))
+        {
             mail.push(raw);
         }
     }

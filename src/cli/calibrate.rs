@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use super::change::{self, Product, Scores};
 use super::common::Common;
 use super::labelled::{self, Mail};
-use super::change::{self, Product, Scores};
 use crate::corpus::Label;
 use crate::detector::dataset;
 use crate::drift::Operator;
@@ -34,16 +34,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let calibration = if args.stored {
         let mut store = Operator::open(&settings.state, &settings.monitor)?;
         for mail in store.stored()?.iter().filter(|mail| mail.picked_without_score) {
-            scores.extend(old.score_features(&mail.features).map(|score| (mail.label, [score.get(); 2], mail.weight)));
+            scores.extend(
+                old.score_features(&mail.features)
+                    .map(|score| (mail.label, [score.get(); 2], mail.weight)),
+            );
         }
         store.calibration(&old, &site, target)?
     } else {
         let manifest = args.mail.manifest()?;
-        ensure!(!manifest.sources.is_empty(), "name your legitimate mail with --ham, or use --stored");
+        ensure!(
+            !manifest.sources.is_empty(),
+            "name your legitimate mail with --ham, or use --stored"
+        );
         let samples = labelled::load(&manifest, |message| old.assess(message, &site).score.get())?;
         scores.extend(samples.iter().map(|sample| (sample.label, [sample.value; 2], 1.0)));
         let ham = samples.iter().filter(|sample| sample.label == Label::Ham);
-        let calibration = dataset::calibrate(ham.clone().map(|sample| (sample.campaign, sample.value)), target)?;
+        let calibration =
+            dataset::calibrate(ham.clone().map(|sample| (sample.campaign, sample.value)), target)?;
         change::list_suspects(out, ham.map(|sample| (sample.value, sample.origin.as_str())))?;
         calibration
     };

@@ -46,9 +46,17 @@ impl Product {
         writeln!(out, "Wrote {path}: model {}, threshold {}.", model.id(), model.threshold())?;
         if calibration.on_site {
             let (ham, target) = (calibration.ham, percent(calibration.target_fpr));
-            writeln!(out, "With 95% confidence it flags at most {target} of ham like these {ham} messages.")?;
+            writeln!(
+                out,
+                "With 95% confidence it flags at most {target} of ham like these {ham} messages."
+            )?;
         }
-        Ok(writeln!(out, "To put it to use: phishd model install {}{}", shlex::try_quote(&path)?, common.flags())?)
+        Ok(writeln!(
+            out,
+            "To put it to use: phishd model install {}{}",
+            shlex::try_quote(&path)?,
+            common.flags()
+        )?)
     }
 }
 
@@ -56,10 +64,18 @@ impl Product {
 pub type Scores = Vec<(Label, [f64; 2], f64)>;
 
 /// Real mailboxes hold some phishing, which would raise the threshold and be learnt as ham.
-pub fn list_suspects<'a>(out: &mut impl Write, ham: impl Iterator<Item = (f64, &'a str)>) -> Result<()> {
-    for (rank, (score, origin)) in ham.k_largest_by(SUSPECTS, |a, b| a.0.total_cmp(&b.0)).enumerate() {
+pub fn list_suspects<'a>(
+    out: &mut impl Write,
+    ham: impl Iterator<Item = (f64, &'a str)>,
+) -> Result<()> {
+    for (rank, (score, origin)) in
+        ham.k_largest_by(SUSPECTS, |a, b| a.0.total_cmp(&b.0)).enumerate()
+    {
         if rank == 0 {
-            writeln!(out, "Highest-scoring ham. Take out any that is phishing, and run this again:")?;
+            writeln!(
+                out,
+                "Highest-scoring ham. Take out any that is phishing, and run this again:"
+            )?;
         }
         writeln!(out, "  {} {}", Score::new(score), printable(origin))?;
     }
@@ -67,9 +83,16 @@ pub fn list_suspects<'a>(out: &mut impl Write, ham: impl Iterator<Item = (f64, &
 }
 
 /// Says what the change gains and costs, and refuses one that has forgotten phishing.
-pub fn judge(out: &mut impl Write, old: &Model, new: &Model, own: &Scores, min_catch_rate: f64) -> Result<()> {
+pub fn judge(
+    out: &mut impl Write,
+    old: &Model,
+    new: &Model,
+    own: &Scores,
+    min_catch_rate: f64,
+) -> Result<()> {
     let carried = old.reference_scores().into_iter().zip(new.reference_scores());
-    let carried: Scores = carried.map(|(before, after)| (Label::Phish, [before, after], 1.0)).collect();
+    let carried: Scores =
+        carried.map(|(before, after)| (Label::Phish, [before, after], 1.0)).collect();
     let thresholds = [old.threshold(), new.threshold()];
     writeln!(out, "{:<42} {:>8} {:>8}", "", "before", "after")?;
     writeln!(out, "{:<42} {:>8.4} {:>8.4}", "threshold", thresholds[0].get(), thresholds[1].get())?;

@@ -25,9 +25,9 @@ pub struct Args {
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "", conflicts_with = "json")]
     errors: Option<String>,
     /// Write each message's source, label, campaign, score and threshold here, one JSON object a line
-#[arg(long, value_name = "FILE")]
-scores: Option<PathBuf>,
-/// Print JSON
+    #[arg(long, value_name = "FILE")]
+    scores: Option<PathBuf>,
+    /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -49,9 +49,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let evaluation = evaluation::evaluate(&manifest, &samples);
     if let Some(path) = &args.scores {
-write_scores(path, &manifest, &samples).with_context(|| format!("cannot write {}", path.display()))?;
-}
-let out = &mut io::stdout().lock();
+        write_scores(path, &manifest, &samples)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let out = &mut io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&evaluation)?)?;
         return Ok(ExitCode::SUCCESS);

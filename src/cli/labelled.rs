@@ -1,6 +1,5 @@
 //! What `train`, `calibrate` and `evaluate` share: the flags that name mail, and reading it.
 
-
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,7 +10,6 @@ use crate::corpus::Label;
 use crate::detector::dataset::{self, Manifest, Sample, Source};
 
 use crate::mail::Message;
-
 
 #[derive(clap::Args)]
 pub struct Mail {
@@ -66,4 +64,3 @@ pub fn printable(text: &str) -> String {
     };
     text.replace(is_control, "\u{fffd}")
 }
-

@@ -56,12 +56,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         args.paths.push("-".into());
     }
     let settings = args.common.settings()?;
-    let (model, site) = rayon::join(
-        || {
-            settings.load_model()
-        },
-        || settings.load_site(),
-    );
+    let (model, site) = rayon::join(|| settings.load_model(), || settings.load_site());
     let (model, site) = (model?, site?);
     let items = args.paths.iter().flat_map(|path| corpus::read(path, &corpus::Options::default()));
     let mut out = BufWriter::new(io::stdout().lock());

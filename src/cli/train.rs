@@ -38,27 +38,53 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let settings = args.common.settings()?;
     let site = settings.load_site()?;
-    let base = args.base.as_deref().map(|path| if path == Path::new("builtin") { Model::builtin() } else { Model::load(path) }).transpose()?;
+    let base = args
+        .base
+        .as_deref()
+        .map(|path| if path == Path::new("builtin") { Model::builtin() } else { Model::load(path) })
+        .transpose()?;
     let manifest = args.mail.manifest()?;
-    let has_both = args.mail.manifest.is_some() || !(args.mail.ham.is_empty() || args.mail.phish.is_empty());
-    ensure!(base.is_some() || has_both, "a new model takes --ham and --phish, or --manifest; with ham alone, add --base builtin");
-    ensure!(args.stored || !manifest.sources.is_empty(), "name your legitimate mail with --ham, or use --stored");
+    let has_both =
+        args.mail.manifest.is_some() || !(args.mail.ham.is_empty() || args.mail.phish.is_empty());
+    ensure!(
+        base.is_some() || has_both,
+        "a new model takes --ham and --phish, or --manifest; with ham alone, add --base builtin"
+    );
+    ensure!(
+        args.stored || !manifest.sources.is_empty(),
+        "name your legitimate mail with --ham, or use --stored"
+    );
     let samples = labelled::load(&manifest, |message| Features::of(message, &site))?;
     let out = &mut io::stdout().lock();
     let model = match &base {
         Some(base) => {
-            let stored = if args.stored { Operator::open(&settings.state, &settings.monitor)?.stored()? } else { Vec::new() };
-            let samples = samples.iter().filter(|sample| manifest.sources[sample.source].is_trained_on());
+            let stored = if args.stored {
+                Operator::open(&settings.state, &settings.monitor)?.stored()?
+            } else {
+                Vec::new()
+            };
+            let samples =
+                samples.iter().filter(|sample| manifest.sources[sample.source].is_trained_on());
             let target = args.product.target.unwrap_or(settings.monitor.target(base));
             adapt(out, base, samples.collect(), &stored, target, &settings)?
         }
-        None => afresh(out, &manifest, &samples, args.product.target.or(settings.monitor.target_fpr).unwrap_or(DEFAULT_TARGET))?,
+        None => afresh(
+            out,
+            &manifest,
+            &samples,
+            args.product.target.or(settings.monitor.target_fpr).unwrap_or(DEFAULT_TARGET),
+        )?,
     };
     args.product.deliver(out, &model, &args.common)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn afresh(out: &mut impl Write, manifest: &Manifest, samples: &[Sample<Features>], target: f64) -> Result<Model> {
+fn afresh(
+    out: &mut impl Write,
+    manifest: &Manifest,
+    samples: &[Sample<Features>],
+    target: f64,
+) -> Result<Model> {
     let bar = progress::bar(STEPS, "training");
     let fitted = dataset::fit(manifest, samples, target, &|| bar.inc(1))?;
     drop(bar);
@@ -85,32 +111,57 @@ fn adapt(
 ) -> Result<Model> {
     let labelled = samples.into_iter().filter(|sample| sample.label != Label::Spam);
     let samples = labelled.unique_by(|sample| (sample.campaign, sample.label)).collect_vec();
-    let mail = samples.iter().map(|sample| (&sample.value, sample.label)).chain(stored.iter().map(|mail| (&mail.features, mail.label)));
-    let examples = mail.enumerate().map(|(family, (features, label))| Example { features: features.clone(), label, family }).collect_vec();
+    let mail = samples
+        .iter()
+        .map(|sample| (&sample.value, sample.label))
+        .chain(stored.iter().map(|mail| (&mail.features, mail.label)));
+    let examples = mail
+        .enumerate()
+        .map(|(family, (features, label))| Example { features: features.clone(), label, family })
+        .collect_vec();
     let bar = progress::bar(STEPS, "adapting");
     let trained = train::adapt(base, &examples, &|| bar.inc(1))?;
     drop(bar);
 
-    let before = |example: &Example| base.score_features(&example.features).unwrap_or_default().get();
+    let before =
+        |example: &Example| base.score_features(&example.features).unwrap_or_default().get();
     let weights = samples.iter().map(|_| 1.0).chain(stored.iter().map(|mail| mail.weight));
-    let scores: Scores = itertools::izip!(&examples, &trained.held_out, weights).map(|(example, &after, weight)| (example.label, [before(example), after], weight)).collect();
+    let scores: Scores = itertools::izip!(&examples, &trained.held_out, weights)
+        .map(|(example, &after, weight)| (example.label, [before(example), after], weight))
+        .collect();
     let ham = samples.iter().zip(&scores).filter(|(sample, _)| sample.label == Label::Ham);
-    change::list_suspects(out, ham.clone().map(|(sample, (_, [before, _], _))| (*before, sample.origin.as_str())))?;
-    let on_disk = || dataset::calibrate(ham.map(|(sample, (_, [_, after], _))| (sample.campaign, *after)), target);
+    change::list_suspects(
+        out,
+        ham.clone().map(|(sample, (_, [before, _], _))| (*before, sample.origin.as_str())),
+    )?;
+    let on_disk = || {
+        dataset::calibrate(
+            ham.map(|(sample, (_, [_, after], _))| (sample.campaign, *after)),
+            target,
+        )
+    };
     let calibration = match stored {
         [] => on_disk(),
-        _ => drift::calibration(stored, &trained.held_out[samples.len()..], target).or_else(|error| on_disk().map_err(|_| error)),
+        _ => drift::calibration(stored, &trained.held_out[samples.len()..], target)
+            .or_else(|error| on_disk().map_err(|_| error)),
     };
     let calibration = match calibration {
         Ok(calibration) => calibration,
         Err(shortfall) => {
-            writeln!(out, "The threshold keeps the catch rate and promises no false-positive rate: {shortfall}.")?;
+            writeln!(
+                out,
+                "The threshold keeps the catch rate and promises no false-positive rate: {shortfall}."
+            )?;
             let caught = share_above(&base.reference_scores(), base.threshold().get());
-            let threshold = quantile(&trained.reference_scores(), caught).map_or(base.threshold(), Score::new);
+            let threshold =
+                quantile(&trained.reference_scores(), caught).map_or(base.threshold(), Score::new);
             Calibration { threshold, target_fpr: target, ham: 0, on_site: false }
         }
     };
-    let model = trained.into_model(calibration, format!("model {}, adapted to {} messages", base.id(), examples.len()));
+    let model = trained.into_model(
+        calibration,
+        format!("model {}, adapted to {} messages", base.id(), examples.len()),
+    );
     change::judge(out, base, &model, &scores, settings.monitor.min_catch_rate)?;
     Ok(model)
 }

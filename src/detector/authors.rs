@@ -26,27 +26,40 @@ pub fn bylines(message: &Message) -> impl Iterator<Item = Byline> + use<> {
     }
     let forwarded = forwarded_from(message);
     let author = behind_list(message).or_else(|| forwarded.clone());
-    let inner = forwarded.map(|author| Byline { from: vec![author], reply_to: Vec::new(), author: None });
+    let inner =
+        forwarded.map(|author| Byline { from: vec![author], reply_to: Vec::new(), author: None });
     std::iter::once(Byline { from, reply_to: message.reply_to.clone(), author }).chain(inner)
 }
 
 /// Whether `mailbox` is the address of the list that the message says it came through.
 pub fn is_list(headers: &Headers, mailbox: &Mailbox) -> bool {
     let mut posts = headers.undecoded("List-Post");
-    !mailbox.malformed && posts.any(|post| post.to_lowercase().contains(&format!(":{}", mailbox.address)))
+    !mailbox.malformed
+        && posts.any(|post| post.to_lowercase().contains(&format!(":{}", mailbox.address)))
 }
 
 fn behind_list(message: &Message) -> Option<Mailbox> {
-    message.from.first().filter(|from| from.name.contains(" via ") && is_list(&message.headers, from))?;
-    let mut candidates = message.headers.mailboxes("X-Original-From").into_iter().chain(message.reply_to.clone());
+    message
+        .from
+        .first()
+        .filter(|from| from.name.contains(" via ") && is_list(&message.headers, from))?;
+    let mut candidates =
+        message.headers.mailboxes("X-Original-From").into_iter().chain(message.reply_to.clone());
     candidates.find(|mailbox| !is_list(&message.headers, mailbox))
 }
 
 fn forwarded_from(message: &Message) -> Option<Mailbox> {
     let subject = fold_words(&message.subject, 3);
-    subject.words().find(|word| matches!(*word, "fwd" | "fw" | "wg" | "tr" | "rv" | "enc")).filter(|_| !subject.text.starts_with("re "))?;
+    subject
+        .words()
+        .find(|word| matches!(*word, "fwd" | "fw" | "wg" | "tr" | "rv" | "enc"))
+        .filter(|_| !subject.text.starts_with("re "))?;
     let labels = ["From:", "Von:", "De:", "De :", "Van:", "Da:", "Od:", "Från:", "Fra:"];
-    let mut lines = message.text.lines().take(FORWARD_LINES).map(|line| line.trim_start_matches(['>', ' ', '*']));
+    let mut lines = message
+        .text
+        .lines()
+        .take(FORWARD_LINES)
+        .map(|line| line.trim_start_matches(['>', ' ', '*']));
     let field = lines.find_map(|line| labels.iter().find_map(|label| line.strip_prefix(label)))?;
     let field = field[..field.floor_char_boundary(300)].replace("[mailto:", "<").replace(']', ">");
     let field = field.split_inclusive('>').next()?.split("<mailto:").next()?;

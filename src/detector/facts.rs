@@ -25,7 +25,8 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn of(message: &Message, byline: &Byline) -> Self { let name = byline.from.first().map_or("", |sender| &sender.name);
+    pub fn of(message: &Message, byline: &Byline) -> Self {
+        let name = byline.from.first().map_or("", |sender| &sender.name);
         let mut lead = fold_words(&message.text, LEAD_WORDS);
         let is_long = lead.words().nth(LEAD_WORDS - 1).is_some();
         let tail = &message.text
@@ -77,8 +78,8 @@ impl<'a> Passage<'a> {
 pub struct Facts<'a> {
     pub message: &'a Message,
     pub from: &'a [Mailbox],
-pub reply_to: &'a [Mailbox],
-pub site: &'a Site,
+    pub reply_to: &'a [Mailbox],
+    pub site: &'a Site,
     pub knowledge: &'a Knowledge,
     pub name: Passage<'a>,
     pub subject: Passage<'a>,
@@ -96,18 +97,28 @@ pub site: &'a Site,
 impl<'a> Facts<'a> {
     pub fn new(message: &'a Message, byline: &'a Byline, texts: &'a Texts, site: &'a Site) -> Self {
         let knowledge = &*site.knowledge;
-        let party = |mailbox: &Mailbox| Some(mailbox.domain()).filter(|host| host.contains('.')).map(|host| Party::new(host, knowledge));
-// Of several senders, programs disagree on which counts, so the least reputable does.
-let sender = byline.from.iter().take(8).filter_map(party).min_by_key(Party::is_known);
+        let party = |mailbox: &Mailbox| {
+            Some(mailbox.domain())
+                .filter(|host| host.contains('.'))
+                .map(|host| Party::new(host, knowledge))
+        };
+        // Of several senders, programs disagree on which counts, so the least reputable does.
+        let sender = byline.from.iter().take(8).filter_map(party).min_by_key(Party::is_known);
         let mut facts = Self {
-            message, from: &byline.from, reply_to: &byline.reply_to, site, knowledge, name: Passage::new(&texts.name, knowledge),
+            message,
+            from: &byline.from,
+            reply_to: &byline.reply_to,
+            site,
+            knowledge,
+            name: Passage::new(&texts.name, knowledge),
             subject: Passage::new(&texts.subject, knowledge),
             lead: Passage::new(&texts.lead, knowledge),
             tail: Passage::new(&texts.tail, knowledge),
-            sender, author: byline.author.as_ref().and_then(party),
+            sender,
+            author: byline.author.as_ref().and_then(party),
             targets: Vec::new(),
         };
-        
+
         facts.targets = targets::of(&facts);
         facts
     }

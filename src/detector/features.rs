@@ -6,10 +6,10 @@
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::{Site, authors};
 use super::facts::{Facts, Texts};
 use super::knowledge::word_hash;
 use super::signals::{self, Findings};
+use super::{Site, authors};
 use crate::mail::Message;
 
 /// The message itself, then each message that it forwards or has attached.
@@ -78,11 +78,16 @@ pub(super) fn observe<'a>(
     site: &'a Site,
 ) -> impl Iterator<Item = (View, Findings)> + 'a {
     let messages = std::iter::once(message).chain(&message.attached);
-messages.flat_map(|message| authors::bylines(message).map(move |byline| (message, byline))).map(|(message, byline)| { let texts = Texts::of(message, &byline); let facts = Facts::new(message, &byline, &texts, site);
-        let findings = Findings::of(&facts);
-        let signals = findings.0.iter().map(|finding| (finding.signal.id, finding.value)).collect();
-        (View { words: words(&facts), signals, has_sender: !message.from.is_empty() }, findings)
-    })
+    messages.flat_map(|message| authors::bylines(message).map(move |byline| (message, byline))).map(
+        |(message, byline)| {
+            let texts = Texts::of(message, &byline);
+            let facts = Facts::new(message, &byline, &texts, site);
+            let findings = Findings::of(&facts);
+            let signals =
+                findings.0.iter().map(|finding| (finding.signal.id, finding.value)).collect();
+            (View { words: words(&facts), signals, has_sender: !message.from.is_empty() }, findings)
+        },
+    )
 }
 
 /// Numbers and marks of replying tell when and where mail was collected, so they are left out.

@@ -22,13 +22,18 @@ impl Party {
         let registered = domain::registrable(host);
         let kinds = knowledge.host(host);
         let standing = knowledge.standing(host);
-let is_hosted = kinds.has(HostKind::FreeHosting) || (kinds.is_empty() && domain::is_shared(host));
-        
+        let is_hosted =
+            kinds.has(HostKind::FreeHosting) || (kinds.is_empty() && domain::is_shared(host));
+
         Self {
             registered: host.len() - registered.len(),
             kinds,
             standing,
-            brands: knowledge.brands.owners(host, registered, standing == Some(Standing::Established)),
+            brands: knowledge.brands.owners(
+                host,
+                registered,
+                standing == Some(Standing::Established),
+            ),
             is_hosted,
             host: host.to_owned(),
         }
@@ -67,12 +72,13 @@ let is_hosted = kinds.has(HostKind::FreeHosting) || (kinds.is_empty() && domain:
     }
 
     /// Whether it is a provider of free hosting itself, such as `www.` or its mail hosts, not a tenant.
-pub fn is_provider(&self) -> bool {
-    let own = ["www", "mail", "email", "e", "em", "notifications"];
-    self.subdomains().all(|label| own.contains(&label)) && domain::organisation(&self.host) == self.domain()
-}
+    pub fn is_provider(&self) -> bool {
+        let own = ["www", "mail", "email", "e", "em", "notifications"];
+        self.subdomains().all(|label| own.contains(&label))
+            && domain::organisation(&self.host) == self.domain()
+    }
 
-/// Whether the two seem to belong to one organisation.
+    /// Whether the two seem to belong to one organisation.
     pub fn is_related(&self, other: &Self) -> bool {
         if self.domain() == other.domain()
             || self.brands.iter().any(|brand| other.brands.contains(brand))

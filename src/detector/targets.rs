@@ -71,14 +71,18 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
         }
     }
     for target in targets.iter_mut().filter(|target| target.counts_clicks()) {
-target.place = Place::Tracker;
-}
-targets.sort_by_key(|target| std::cmp::Reverse(target.prominence()));
+        target.place = Place::Tracker;
+    }
+    targets.sort_by_key(|target| std::cmp::Reverse(target.prominence()));
     targets
 }
 
 /// The link inside all wrapping, and the site through which the sender bounced it, if any.
-fn unwrap<'a>(original: &'a Link, facts: &Facts<'_>, last: &mut Option<Party>) -> (Cow<'a, Link>, Option<String>) {
+fn unwrap<'a>(
+    original: &'a Link,
+    facts: &Facts<'_>,
+    last: &mut Option<Party>,
+) -> (Cow<'a, Link>, Option<String>) {
     let (mut link, mut redirect) = (Cow::Borrowed(original), None);
     for _ in 0..MAX_LAYERS {
         // Neighbouring links mostly share a host.
@@ -101,9 +105,14 @@ fn embedded(link: &Link, party: &Party) -> Option<(Link, Wrapper)> {
         return None;
     }
     let path = link.path();
-    let start = memchr::memmem::find_iter(path.as_bytes(), "http").find(|&at| path[..at].ends_with(['=', '/']))?;
-    let target = percent_encoding::percent_decode_str(path[start..].split('&').next()?).decode_utf8_lossy();
-    Some((Link::parse(&target, link.origin)?, if is_tracker { Wrapper::Rewriter } else { Wrapper::Redirect }))
+    let start = memchr::memmem::find_iter(path.as_bytes(), "http")
+        .find(|&at| path[..at].ends_with(['=', '/']))?;
+    let target =
+        percent_encoding::percent_decode_str(path[start..].split('&').next()?).decode_utf8_lossy();
+    Some((
+        Link::parse(&target, link.origin)?,
+        if is_tracker { Wrapper::Rewriter } else { Wrapper::Redirect },
+    ))
 }
 
 impl Target {
@@ -113,19 +122,27 @@ impl Target {
             // A free mailbox makes nothing its provider's but the provider's front page.
             sender.is_related(&party) && (!sender.is_free_mail() || party.is_provider())
         };
-        let is_landlord = |sender: &Party| sender.is_provider() && sender.domain() == party.domain() && !sender.is_free_mail();
+        let is_landlord = |sender: &Party| {
+            sender.is_provider() && sender.domain() == party.domain() && !sender.is_free_mail()
+        };
         let place = match () {
             () if facts.site.owns(&party.host) => Place::Home,
             () if facts.senders().any(is_landlord) => Place::Home,
-() if is(HostKind::Forms) => Place::Form,
+            () if is(HostKind::Forms) => Place::Form,
             () if party.is_hosted => Place::FreeHosting,
             () if facts.senders().any(is_own) => Place::Home,
             () if is(HostKind::Shortener) => Place::Shortener,
             () if is(HostKind::Messenger) => Place::Messenger,
             () if is(HostKind::Tracker) || is(HostKind::OpaqueRewriter) => Place::Tracker,
             // Mail providers and help desks also give their customers pages.
-() if party.brands.is_empty() && !party.is_provider() && (is(HostKind::FreeMail) || is(HostKind::Notifier)) && !is(HostKind::Common) => Place::Stranger,
-() if party.is_known() => Place::Reputable,
+            () if party.brands.is_empty()
+                && !party.is_provider()
+                && (is(HostKind::FreeMail) || is(HostKind::Notifier))
+                && !is(HostKind::Common) =>
+            {
+                Place::Stranger
+            }
+            () if party.is_known() => Place::Reputable,
             () => Place::Stranger,
         };
         Self {
@@ -160,16 +177,16 @@ impl Target {
     }
 
     /// A click counter that is not listed still shows by giving each link a long token of its own.
-fn counts_clicks(&self) -> bool {
-    self.place == Place::Stranger
-        && self.party.standing == Some(Standing::Established)
-        && self.party.subdomains().any(|label| label != "www")
-        && self.links.len() >= READ_PER_HOST
-        && self.links.iter().all(|link| link.path().len() >= 50 && link.origin != Origin::Text)
-        && self.links.iter().map(Link::path).all_unique()
-}
+    fn counts_clicks(&self) -> bool {
+        self.place == Place::Stranger
+            && self.party.standing == Some(Standing::Established)
+            && self.party.subdomains().any(|label| label != "www")
+            && self.links.len() >= READ_PER_HOST
+            && self.links.iter().all(|link| link.path().len() >= 50 && link.origin != Origin::Text)
+            && self.links.iter().map(Link::path).all_unique()
+    }
 
-/// A lure cannot be on a reputable site, so links to one never displace another link.
+    /// A lure cannot be on a reputable site, so links to one never displace another link.
     fn prominence(&self) -> impl Ord + use<> {
         let may_be_lure = !self.is_footer && !matches!(self.place, Place::Reputable);
         (may_be_lure, self.is_call_to_action, self.count.min(3))

@@ -122,7 +122,10 @@ impl<'a> Inspector<'a> {
     fn take(&mut self, mut body: Body, file: &mut Attachment) {
         if self.budget.may_keep(&body) {
             // A client shows an invitation's links as it shows the message's own.
-let others = body.links.iter_mut().filter(|link| link.origin != Origin::QrCode && file.format != Format::Calendar);
+            let others = body
+                .links
+                .iter_mut()
+                .filter(|link| link.origin != Origin::QrCode && file.format != Format::Calendar);
             others.for_each(|link| link.origin = Origin::Attachment);
             self.message.add_links(body.links);
         } else {

@@ -16,7 +16,9 @@ pub fn registrable(host: &str) -> &str {
 
 /// The part of `host` that was bought from a registry: `a.b.github.io` gives `github.io`.
 pub fn organisation(host: &str) -> &str {
-    let Some(landlord) = parents(host).filter(|name| is_shared(name)).last() else { return registrable(host) };
+    let Some(landlord) = parents(host).filter(|name| is_shared(name)).last() else {
+        return registrable(host);
+    };
     parents(landlord).skip(1).find_map(psl::domain_str).unwrap_or(landlord)
 }
 

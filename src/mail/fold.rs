@@ -167,7 +167,7 @@ impl Glyph {
             | '\u{e0000}'..='\u{e0fff}'
             | '\u{80}'..='\u{9f}' => Class::Invisible,
             // Soft hyphens are common in honest German and Dutch.
-'\u{ad}' | '\u{300}'..='\u{30c}' | '\u{323}' | '\u{327}' | '\u{328}' => Class::Ignored,
+            '\u{ad}' | '\u{300}'..='\u{30c}' | '\u{323}' | '\u{327}' | '\u{328}' => Class::Ignored,
             // No Latin orthography writes the remaining marks apart from their letter.
             _ if is_combining_mark(character) => Class::Invisible,
             '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}' => {

@@ -9,7 +9,8 @@ use crate::stats::threshold;
 /// The threshold that meets `target` with 95% confidence, given each message's campaign and score.
 pub fn calibrate(ham: impl IntoIterator<Item = (usize, f64)>, target: f64) -> Result<Calibration> {
     let scores = one_each(ham);
-    let threshold = threshold::neyman_pearson(&scores, target).with_context(|| shortfall(scores.len(), target))?;
+    let threshold = threshold::neyman_pearson(&scores, target)
+        .with_context(|| shortfall(scores.len(), target))?;
     Ok(Calibration {
         threshold: Score::new(threshold),
         target_fpr: target,
@@ -22,7 +23,9 @@ pub fn calibrate(ham: impl IntoIterator<Item = (usize, f64)>, target: f64) -> Re
 pub fn shortfall(ham: usize, target: f64) -> String {
     let needed = threshold::samples_needed(target);
     let supported = (threshold::lowest_target(ham) * 1e4).ceil() / 1e4;
-    format!("a target of {target} takes {needed} legitimate messages that are not near copies, and there are {ham}; give more, or --target {supported}")
+    format!(
+        "a target of {target} takes {needed} legitimate messages that are not near copies, and there are {ham}; give more, or --target {supported}"
+    )
 }
 
 /// The threshold that flags at most the share `rate` of these campaigns.

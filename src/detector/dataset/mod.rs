@@ -71,8 +71,12 @@ pub fn load<T: Send>(
                 }
             };
             // Headers that a collector masked would teach the masks.
-let message = if source.role == Role::Wording { Message::from_text(&message.subject, &message.text) } else { message };
-let sender = xxh3_64(
+            let message = if source.role == Role::Wording {
+                Message::from_text(&message.subject, &message.text)
+            } else {
+                message
+            };
+            let sender = xxh3_64(
                 message
                     .from
                     .first()

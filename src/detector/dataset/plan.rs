@@ -103,13 +103,19 @@ fn fit_on(
         scored.map(|(sample, score)| (sample.campaign, *score)).collect::<Vec<_>>()
     };
     let all_ham = ham(None);
-ensure!(!all_ham.is_empty(), "no source with the role \"train\" has legitimate mail to set the threshold on");
-// Too few to promise the target: the threshold then passes all of them.
-let overall = calibrate(all_ham.iter().copied(), target).map_or_else(|_| threshold_for(all_ham.iter().copied(), 0.0).unwrap_or_default(), |met| met.threshold);
+    ensure!(
+        !all_ham.is_empty(),
+        "no source with the role \"train\" has legitimate mail to set the threshold on"
+    );
+    // Too few to promise the target: the threshold then passes all of them.
+    let overall = calibrate(all_ham.iter().copied(), target).map_or_else(
+        |_| threshold_for(all_ham.iter().copied(), 0.0).unwrap_or_default(),
+        |met| met.threshold,
+    );
     let for_groups =
         manifest.targets.iter().filter_map(|(group, rate)| threshold_for(ham(Some(group)), *rate));
-    let threshold = for_groups
-        .fold(overall, |highest, next| if next > highest { next } else { highest });
+    let threshold =
+        for_groups.fold(overall, |highest, next| if next > highest { next } else { highest });
     let names = picked.iter().map(|sample| {
         manifest.sources[sample.source]
             .name
@@ -121,8 +127,10 @@ let overall = calibrate(all_ham.iter().copied(), target).map_or_else(|_| thresho
         format!("trained on {} messages from {}", picked.len(), names.unique().join(", "));
     let held_out = chosen.iter().copied().zip(trained.held_out.iter().copied()).collect();
     Ok(Fitted {
-        model: trained
-            .into_model(Calibration { threshold, target_fpr: target, ham: all_ham.len(), on_site: false }, description),
+        model: trained.into_model(
+            Calibration { threshold, target_fpr: target, ham: all_ham.len(), on_site: false },
+            description,
+        ),
         held_out,
     })
 }

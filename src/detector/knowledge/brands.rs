@@ -102,11 +102,13 @@ impl Brands {
     }
 
     /// The brands that own `host`, which lies in the registrable domain `registered`. `label.*` covers only
-/// established suffixes.
+    /// established suffixes.
     pub fn owners(&self, host: &str, registered: &str, is_established: bool) -> Vec<BrandId> {
         let worldwide = registered.split_once('.').and_then(|(label, suffix)| {
             // Colombia's and a few islands' suffixes are sold worldwide as if they were generic.
-let is_country = is_established && !matches!(suffix, "co" | "io" | "me" | "ai" | "tv") && suffix.rsplit('.').next().is_some_and(|last| last.len() == 2);
+            let is_country = is_established
+                && !matches!(suffix, "co" | "io" | "me" | "ai" | "tv")
+                && suffix.rsplit('.').next().is_some_and(|last| last.len() == 2);
             let is_public = || domain::organisation(registered) == registered;
             self.owners
                 .get(&format!("{label}.*"))

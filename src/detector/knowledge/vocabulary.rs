@@ -63,7 +63,7 @@ pub enum HostKind {
     Common,
     Notifier,
     OpaqueRewriter,
-ImageHost,
+    ImageHost,
 }
 
 /// The sections of `suffixes.txt`.

@@ -71,8 +71,8 @@ pub(super) fn is_lure(topic: Topic) -> bool {
 
 fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let (mut lures, mut in_subject) = (0, 0);
-// A long text touches on many topics by chance.
-let chance = 3.0 + facts.lead.words.len() as f32 / 100.0;
+    // A long text touches on many topics by chance.
+    let chance = 3.0 + facts.lead.words.len() as f32 / 100.0;
     for (topic, signal, reason) in TOPICS {
         let headline = facts.subject.on(topic).count();
         let mentions = facts.mentions(topic) + headline;
@@ -82,14 +82,22 @@ let chance = 3.0 + facts.lead.words.len() as f32 / 100.0;
             in_subject += headline;
         }
     }
-    let opening = facts.message.text.lines().take(3).filter(|line| line.len() < 80 && !line.contains([':', '<']));
-    let greets_address = opening.flat_map(|line| line.split(' ').skip(1).take(2)).any(|word| word.find('@').is_some_and(|at| at > 0));
+    let opening = facts
+        .message
+        .text
+        .lines()
+        .take(3)
+        .filter(|line| line.len() < 80 && !line.contains([':', '<']));
+    let greets_address = opening
+        .flat_map(|line| line.split(' ').skip(1).take(2))
+        .any(|word| word.find('@').is_some_and(|at| at > 0));
     found.measure(GREETS_AN_ADDRESS, f32::from(greets_address), "greets you by your address");
     // A quotation is no excuse for a link whose destination is concealed.
     let quoted = facts.message.text.lines().take(200).filter(|line| line.starts_with("> ")).count();
     let is_plain = facts.message.links.iter().all(|link| link.origin == Origin::Text);
     found.measure(QUOTES_A_LETTER, f32::from(is_plain) * quoted as f32 / 3.0, "");
-    found.measure(LURE_IN_SUBJECT,
+    found.measure(
+        LURE_IN_SUBJECT,
         saturating(in_subject, 2),
         "has a warning or an offer for a subject",
     );

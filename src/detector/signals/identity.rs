@@ -46,10 +46,18 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let claim = claims(facts, from, found);
     for target in facts.targets.iter().filter(|target| target.is_foreign()).take(COMPARED_TARGETS) {
         let host = &target.party.host;
-        if target.party.subdomains().skip(1).any(|label| matches!(label, "com" | "net" | "org" | "gov")) {
-found.flag(DOMAIN_IN_LINK, format_args!("links to {host}, which only starts like another site"));
-}
-if let Some(brand) = imitated(facts, &target.party) {
+        if target
+            .party
+            .subdomains()
+            .skip(1)
+            .any(|label| matches!(label, "com" | "net" | "org" | "gov"))
+        {
+            found.flag(
+                DOMAIN_IN_LINK,
+                format_args!("links to {host}, which only starts like another site"),
+            );
+        }
+        if let Some(brand) = imitated(facts, &target.party) {
             found.flag(
                 LOOK_ALIKE_LINK,
                 format_args!(
@@ -81,30 +89,50 @@ if let Some(brand) = imitated(facts, &target.party) {
                 ),
             );
         }
-        }
- self_description(facts, from, found);
+    }
+    self_description(facts, from, found);
 }
 
 /// From is as easily forged as a name, so a brand is judged by where its links lead.
 fn destination(facts: &Facts<'_>, claim: Option<BrandId>, found: &mut Findings) {
     let mut owners = facts.senders().filter(|sender| !sender.is_hosted);
-    let own = owners.find_map(|sender| sender.brands.first().copied().or_else(|| is_regional(facts, sender)));
+    let own = owners
+        .find_map(|sender| sender.brands.first().copied().or_else(|| is_regional(facts, sender)));
     let (Some(brand), Some(main)) = (claim.or(own), facts.main_target()) else { return };
     let (title, host) = (facts.knowledge.brands.title(brand), &main.party.host);
     if facts.leads_away() {
         found.flag(BRAND_LEADS_ELSEWHERE, format_args!("speaks as {title} but leads to {host}"));
-        let is_elsewhere = main.place == Place::FreeHosting || facts.targets.iter().all(|target| target.place != Place::Home);
-        if claim.is_none() && is_elsewhere && main.links.iter().any(|link| link.origin != Origin::Text) {
-            found.flag(BRAND_ADDRESS_FORGED, format_args!("has an address of {title}'s, and links that are not"));
+        let is_elsewhere = main.place == Place::FreeHosting
+            || facts.targets.iter().all(|target| target.place != Place::Home);
+        if claim.is_none()
+            && is_elsewhere
+            && main.links.iter().any(|link| link.origin != Origin::Text)
+        {
+            found.flag(
+                BRAND_ADDRESS_FORGED,
+                format_args!("has an address of {title}'s, and links that are not"),
+            );
         }
-    } else if main.party.brands.contains(&brand) && !main.is_footer && facts.message.mail_links.iter().chain(facts.reply_to.iter().map(|reply| &reply.address)).all(|address| {
-        let party = Party::new(address.rsplit('@').next().unwrap_or_default(), facts.knowledge);
-        party.brands.contains(&brand) || party.kinds.has(HostKind::Tracker) || (own.is_some() && !party.is_free_mail())
-    }) {
+    } else if main.party.brands.contains(&brand)
+        && !main.is_footer
+        && facts
+            .message
+            .mail_links
+            .iter()
+            .chain(facts.reply_to.iter().map(|reply| &reply.address))
+            .all(|address| {
+                let party =
+                    Party::new(address.rsplit('@').next().unwrap_or_default(), facts.knowledge);
+                party.brands.contains(&brand)
+                    || party.kinds.has(HostKind::Tracker)
+                    || (own.is_some() && !party.is_free_mail())
+            })
+    {
         // With nowhere else to go or write to, a borrowed name wins a forger nothing.
-let is_sealed = facts.targets.iter().all(|target| !target.is_foreign()) && facts.mentions(Topic::Call) == 0;
-found.measure(BRAND_LEADS_HOME, if is_sealed { 1.0 } else { 0.3 }, "");
-found.measure(BORROWED_NAME_LEADS_TO_OWNER, f32::from(is_sealed && claim.is_some()), "");
+        let is_sealed = facts.targets.iter().all(|target| !target.is_foreign())
+            && facts.mentions(Topic::Call) == 0;
+        found.measure(BRAND_LEADS_HOME, if is_sealed { 1.0 } else { 0.3 }, "");
+        found.measure(BORROWED_NAME_LEADS_TO_OWNER, f32::from(is_sealed && claim.is_some()), "");
     }
 }
 
@@ -112,15 +140,18 @@ found.measure(BORROWED_NAME_LEADS_TO_OWNER, f32::from(is_sealed && claim.is_some
 fn claims(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) -> Option<BrandId> {
     let brands = &facts.knowledge.brands;
     let origin = facts.sender.as_ref().map_or("no valid address", Party::domain);
-    
+
     // A name such as "Visa at Example Bank" is honest if any brand in it is the sender's.
     let foreign = |named: Vec<BrandId>| {
         named.first().copied().filter(|_| !named.iter().any(|&brand| is_sent_by(facts, brand)))
     };
-    let named = facts.from
+    let named = facts
+        .from
         .iter()
         .take(4)
-        .filter(|from| !from.name.eq_ignore_ascii_case(&from.address)).find_map(|from| foreign(in_name(facts, &from.name))).filter(|_| !is_notification(facts));
+        .filter(|from| !from.name.eq_ignore_ascii_case(&from.address))
+        .find_map(|from| foreign(in_name(facts, &from.name)))
+        .filter(|_| !is_notification(facts));
     let addressed = foreign(in_name(facts, from.local_part())).or_else(|| {
         foreign(facts.sender.iter().filter_map(|sender| in_host(facts, sender)).collect())
     });
@@ -152,12 +183,16 @@ fn claims(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) -> Option<Bra
 
 /// Calendars and code forges write in their users' names, and link to themselves.
 fn is_notification(facts: &Facts<'_>) -> bool {
-    facts.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier)) && !facts.leads_away()
+    facts.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier))
+        && !facts.leads_away()
 }
 
 /// A brand's own label under an established suffix is taken for a regional domain that is not listed.
 fn is_sent_by(facts: &Facts<'_>, brand: BrandId) -> bool {
-    facts.senders().any(|sender| (sender.brands.contains(&brand) && (!sender.is_hosted || sender.is_provider())) || is_regional(facts, sender) == Some(brand))
+    facts.senders().any(|sender| {
+        (sender.brands.contains(&brand) && (!sender.is_hosted || sender.is_provider()))
+            || is_regional(facts, sender) == Some(brand)
+    })
 }
 
 fn is_regional(facts: &Facts<'_>, party: &Party) -> Option<BrandId> {
@@ -242,13 +277,15 @@ fn in_host(facts: &Facts<'_>, party: &Party) -> Option<BrandId> {
         return None;
     }
     let is_landlord = |brand| party.brands.contains(&brand);
-let words = party.subdomains()
+    let words = party
+        .subdomains()
         .chain([party.label()])
         .flat_map(|label| label.split('-'))
         .filter(|word| word.len() >= 4);
     words
         .filter_map(|word| facts.knowledge.brands.named(&loose(word)))
-        .find(|name| !name.ambiguous && !is_landlord(name.brand)).map(|name| name.brand)
+        .find(|name| !name.ambiguous && !is_landlord(name.brand))
+        .map(|name| name.brand)
 }
 
 /// Honest senders go by the name of their domain or their mailbox.
@@ -256,64 +293,124 @@ fn self_description(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) {
     let origin = facts.sender.as_ref().map_or("no valid address", Party::domain);
     if let Some(host) = host_in(&from.name).filter(|_| !is_notification(facts)) {
         let named = Party::new(&host, facts.knowledge);
-        let is_linked = facts.targets.iter().any(|target| target.party.is_related(&named)) && !facts.leads_away();
+        let is_linked = facts.targets.iter().any(|target| target.party.is_related(&named))
+            && !facts.leads_away();
         if !is_linked && !facts.senders().any(|sender| sender.is_related(&named)) {
-            found.flag(ADDRESS_IN_NAME, format_args!("shows {} as its sender, sent from {origin}", named.domain()));
+            found.flag(
+                ADDRESS_IN_NAME,
+                format_args!("shows {} as its sender, sent from {origin}", named.domain()),
+            );
         }
     }
-    let is_administrator = facts.name.phrases.iter().any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator));
+    let is_administrator = facts
+        .name
+        .phrases
+        .iter()
+        .any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator));
     let is_entitled = |sender: &Party| facts.site.owns(&sender.host) || !sender.brands.is_empty();
-    if is_administrator && !facts.message.is_report && !facts.sender.as_ref().is_some_and(is_entitled) {
-        found.flag(ADMINISTRATOR_NAME, format_args!("claims to be your administrator or staff, sent from {origin}"));
+    if is_administrator
+        && !facts.message.is_report
+        && !facts.sender.as_ref().is_some_and(is_entitled)
+    {
+        found.flag(
+            ADMINISTRATOR_NAME,
+            format_args!("claims to be your administrator or staff, sent from {origin}"),
+        );
     }
 
-    let owners = || facts.senders().filter(|sender| !sender.is_free_mail() && (!sender.is_hosted || sender.is_provider()));
+    let owners = || {
+        facts
+            .senders()
+            .filter(|sender| !sender.is_free_mail() && (!sender.is_hosted || sender.is_provider()))
+    };
     let is_generic = |index: usize| {
         let mut phrases = facts.name.phrases.iter();
-        phrases.any(|(meaning, place)| !matches!(meaning, Meaning::Brand(_)) && place.contains(&index))
+        phrases
+            .any(|(meaning, place)| !matches!(meaning, Meaning::Brand(_)) && place.contains(&index))
     };
     let words = facts.name.words.iter().enumerate().filter(|(index, _)| !is_generic(*index));
     let words: Vec<&str> = words.map(|(_, (word, _))| *word).collect();
     let squashed = facts.name.folded.text.replace(' ', "");
-    let initials: String = facts.name.words.iter().filter_map(|(word, _)| word.chars().next()).collect();
+    let initials: String =
+        facts.name.words.iter().filter_map(|(word, _)| word.chars().next()).collect();
     let in_name = owners().any(|owner| {
         let label = owner.apparent_label().replace('-', "");
         (label.len() >= 3 && (squashed.contains(&label) || initials.contains(&label)))
             || words.iter().any(|word| word.len() >= 4 && label.contains(word))
             || mentioned(&facts.name).any(|brand| owner.brands.contains(&brand))
     });
-    let in_text = owners().any(|owner| [&facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, owner)));
-    let in_address = words.iter().any(|word| word.len() >= 3 && from.address.contains(word)) || (initials.len() >= 2 && from.address.starts_with(&initials));
+    let in_text = owners().any(|owner| {
+        [&facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, owner))
+    });
+    let in_address = words.iter().any(|word| word.len() >= 3 && from.address.contains(word))
+        || (initials.len() >= 2 && from.address.starts_with(&initials));
 
     // Agreeing with itself earns a message nothing if it then leads elsewhere.
-    let is_imitation = [BRAND_IN_NAME, BRAND_IN_ADDRESS, LOOK_ALIKE_SENDER, BRAND_LEADS_ELSEWHERE, DOMAIN_IN_LINK].iter().any(|signal| found.value(signal) > 0.0);
+    let is_imitation =
+        [BRAND_IN_NAME, BRAND_IN_ADDRESS, LOOK_ALIKE_SENDER, BRAND_LEADS_ELSEWHERE, DOMAIN_IN_LINK]
+            .iter()
+            .any(|signal| found.value(signal) > 0.0);
     found.measure(NAME_MATCHES_DOMAIN, f32::from(in_name && !is_imitation), "");
     found.measure(TEXT_NAMES_SENDER, f32::from(in_text && !is_imitation), "");
-    if in_name || in_text || facts.sender.as_ref().is_some_and(|sender| sender.is_known() && !sender.is_free_mail()) {
+    if in_name
+        || in_text
+        || facts.sender.as_ref().is_some_and(|sender| sender.is_known() && !sender.is_free_mail())
+    {
         return;
     }
     if !in_address {
         found.flag(SENDER_UNMENTIONED, format_args!("sent from {origin}, which it never mentions"));
         // A name in another script cannot be compared with an address.
         let is_comparable = !squashed.is_empty() && squashed.is_ascii() && facts.author.is_none();
-        found.measure(NAME_UNRELATED, f32::from(is_comparable), "has a sender's name that is unlike its address");
+        found.measure(
+            NAME_UNRELATED,
+            f32::from(is_comparable),
+            "has a sender's name that is unlike its address",
+        );
     }
-    let is_concealed = |target: &&Target| target.links.iter().any(|link| link.origin != Origin::Text && !link.text.contains(&target.party.host));
-    if facts.main_target().filter(is_concealed).is_some_and(|main| main.place == Place::Home && !facts.site.owns(&main.party.host)) {
-found.flag(THROWAWAY_DOMAIN, format_args!("comes from and leads to {origin}, which it never names"));
-}
-if let Some(main) = facts.main_target().filter(|main| main.place != Place::Home && main.place != Place::Reputable).filter(is_concealed) {
-        let names_it = [&facts.name, &facts.subject, &facts.lead, &facts.tail].into_iter().any(|passage| spells(passage, &main.party));
+    let is_concealed = |target: &&Target| {
+        target
+            .links
+            .iter()
+            .any(|link| link.origin != Origin::Text && !link.text.contains(&target.party.host))
+    };
+    if facts
+        .main_target()
+        .filter(is_concealed)
+        .is_some_and(|main| main.place == Place::Home && !facts.site.owns(&main.party.host))
+    {
+        found.flag(
+            THROWAWAY_DOMAIN,
+            format_args!("comes from and leads to {origin}, which it never names"),
+        );
+    }
+    if let Some(main) = facts
+        .main_target()
+        .filter(|main| main.place != Place::Home && main.place != Place::Reputable)
+        .filter(is_concealed)
+    {
+        let names_it = [&facts.name, &facts.subject, &facts.lead, &facts.tail]
+            .into_iter()
+            .any(|passage| spells(passage, &main.party));
         if !names_it && facts.targets.iter().all(|target| target.place != Place::Home) {
             let degree = if main.is_foreign() { 1.0 } else { 0.5 };
-            found.measure(NOTHING_AGREES, degree, format_args!("sent from {origin} and leads to {}, and names neither", main.party.host));
+            found.measure(
+                NOTHING_AGREES,
+                degree,
+                format_args!(
+                    "sent from {origin} and leads to {}, and names neither",
+                    main.party.host
+                ),
+            );
         }
     }
 }
 
 /// Whether the message goes by the name of its domain, which a throwaway one does not.
 pub(super) fn owns_its_name(found: &Findings) -> bool {
-    [NAME_MATCHES_DOMAIN, TEXT_NAMES_SENDER, BRAND_LEADS_HOME].iter().any(|signal| found.value(signal) > 0.0)
+    [NAME_MATCHES_DOMAIN, TEXT_NAMES_SENDER, BRAND_LEADS_HOME]
+        .iter()
+        .any(|signal| found.value(signal) > 0.0)
 }
 
 /// Whether words in a row spell the party's label as a name, not as part of an address.
@@ -336,22 +433,16 @@ fn spells(passage: &Passage<'_>, party: &Party) -> bool {
 
 /// The host of the first address, URL or domain name in `text`, read through look-alike letters.
 pub(super) fn host_in(text: &str) -> Option<String> {
-    text.split_whitespace().filter(|word| word.contains(DOTS)).take(4).find_map(
-        |word| {
-            let word = word.split_once("://").map_or(word, |(_, rest)| rest);
-            let word = word.split(['/', '?', '#']).next()?.rsplit('@').next()?.split(':').next()?;
-            let word = word.trim_matches(|edge: char| !edge.is_alphanumeric());
-            let is_listed = |host: &String| {
-                domain::suffix(host).is_some_and(|suffix| suffix.len() < host.len())
-            };
-            let apparent = || {
-                word.split(DOTS)
-                    .map(|label| fold_words(label, 8).text.replace(' ', "-"))
-                    .join(".")
-            };
-            Some(domain::to_ascii(word))
-                .filter(is_listed)
-                .or_else(|| Some(apparent()).filter(is_listed))
-        },
-    )
+    text.split_whitespace().filter(|word| word.contains(DOTS)).take(4).find_map(|word| {
+        let word = word.split_once("://").map_or(word, |(_, rest)| rest);
+        let word = word.split(['/', '?', '#']).next()?.rsplit('@').next()?.split(':').next()?;
+        let word = word.trim_matches(|edge: char| !edge.is_alphanumeric());
+        let is_listed =
+            |host: &String| domain::suffix(host).is_some_and(|suffix| suffix.len() < host.len());
+        let apparent =
+            || word.split(DOTS).map(|label| fold_words(label, 8).text.replace(' ', "-")).join(".");
+        Some(domain::to_ascii(word))
+            .filter(is_listed)
+            .or_else(|| Some(apparent()).filter(is_listed))
+    })
 }

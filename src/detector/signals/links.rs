@@ -54,7 +54,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         "holds a password field",
     );
     trimmings(facts, found);
-let Some(main) = facts.main_target() else { return };
+    let Some(main) = facts.main_target() else { return };
     let host = &main.party.host;
     if !facts.from.is_empty() {
         match main.place {
@@ -78,20 +78,31 @@ let Some(main) = facts.main_target() else { return };
     found.measure(MANY_DESTINATIONS, saturating(strangers.saturating_sub(2), 6), "");
 
     let links = &facts.message.links;
-found.measure(LINKS_WRITTEN_OUT, f32::from(links.iter().all(|link| link.origin == Origin::Text)), "");
+    found.measure(
+        LINKS_WRITTEN_OUT,
+        f32::from(links.iter().all(|link| link.origin == Origin::Text)),
+        "",
+    );
     if main.count == links.len()
         && main.count >= 3
         && main.links.iter().all(|link| link.url == main.links[0].url)
     {
         found.flag(ALL_LINKS_ALIKE, "sends every link to the same page");
     }
-    if facts.lead.words.len() < 60 && main.place != Place::Reputable && main.links.iter().any(|link| link.origin == Origin::Image) {
+    if facts.lead.words.len() < 60
+        && main.place != Place::Reputable
+        && main.links.iter().any(|link| link.origin == Origin::Image)
+    {
         found.flag(ONLY_IMAGES_TO_CLICK, "is little more than a picture to click");
     }
-    let is_reference = |target: &Target| facts.targets.len() > 2 && target.links.iter().all(|link| link.origin == Origin::Text);
-for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
+    let is_reference = |target: &Target| {
+        facts.targets.len() > 2 && target.links.iter().all(|link| link.origin == Origin::Text)
+    };
+    for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
         // Among many links, a doubtful one is likelier a reference than the point of the message.
-        let weight = if (rank == 0 && !is_reference(target)) || target.is_call_to_action { 1.0 } else {
+        let weight = if (rank == 0 && !is_reference(target)) || target.is_call_to_action {
+            1.0
+        } else {
             1.0 / facts.targets.len() as f32
         };
         destination(facts, target, weight, found);
@@ -103,10 +114,13 @@ for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
 /// message that leads away.
 fn trimmings(facts: &Facts<'_>, found: &mut Findings) {
     let is_earned = owns_its_name(found) && !facts.leads_away();
-for host in facts.message.markup.image_hosts.iter().take(4) {
+    for host in facts.message.markup.image_hosts.iter().take(4) {
         let party = Party::new(host, facts.knowledge);
         if party.kinds.has(HostKind::ImageHost) {
-            found.flag(IMAGES_ON_FREE_HOSTING, format_args!("takes its pictures from {}", party.domain()));
+            found.flag(
+                IMAGES_ON_FREE_HOSTING,
+                format_args!("takes its pictures from {}", party.domain()),
+            );
         }
         let is_home = facts.senders().any(|sender| sender.is_related(&party));
         found.measure(IMAGES_FROM_HOME, f32::from(is_home && is_earned), "");
@@ -128,9 +142,9 @@ fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Find
         _ if party.is_known() || is_reserved(host) || facts.site.owns(host) => {}
         _ if domain::is_address(host) => {
             // Engineers quote addresses; nobody honest hides one behind a button.
-let is_written_out = target.links.iter().all(|link| link.origin == Origin::Text);
-let degree = if is_written_out { 0.6 } else { weight.recip() };
-note(LINK_TO_ADDRESS, degree * f32::from(is_public(host)), "a bare IP address");
+            let is_written_out = target.links.iter().all(|link| link.origin == Origin::Text);
+            let degree = if is_written_out { 0.6 } else { weight.recip() };
+            note(LINK_TO_ADDRESS, degree * f32::from(is_public(host)), "a bare IP address");
         }
         _ => {
             match party.standing {

@@ -28,15 +28,33 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let disguised = [facts.name.folded, facts.subject.folded]
         .map(|text| text.interrupted_words + text.mixed_words + text.styled_words);
     // A small l among capitals passes for an I.
-let is_swapped = |three: &&[u8]| three[0].is_ascii_uppercase() && matches!(three[1], b'l' | b'0') && three[2].is_ascii_uppercase();
-let headers = facts.from.iter().take(1).map(|from| &from.name).chain([&message.subject]);
-let swapped = headers.flat_map(|text| text.split(' ')).filter(|word| word.bytes().filter(|byte| !byte.is_ascii_uppercase()).all(|byte| matches!(byte, b'l' | b'0') || !byte.is_ascii_alphanumeric()) && word.as_bytes().windows(3).any(|three| is_swapped(&three))).count();
-found.measure(DISGUISED_HEADER, saturating(disguised.iter().sum::<usize>() + swapped, 2),
+    let is_swapped = |three: &&[u8]| {
+        three[0].is_ascii_uppercase()
+            && matches!(three[1], b'l' | b'0')
+            && three[2].is_ascii_uppercase()
+    };
+    let headers = facts.from.iter().take(1).map(|from| &from.name).chain([&message.subject]);
+    let swapped = headers
+        .flat_map(|text| text.split(' '))
+        .filter(|word| {
+            word.bytes()
+                .filter(|byte| !byte.is_ascii_uppercase())
+                .all(|byte| matches!(byte, b'l' | b'0') || !byte.is_ascii_alphanumeric())
+                && word.as_bytes().windows(3).any(|three| is_swapped(&three))
+        })
+        .count();
+    found.measure(
+        DISGUISED_HEADER,
+        saturating(disguised.iter().sum::<usize>() + swapped, 2),
         "disguises the letters of its sender or subject",
     );
     // A few such words come of pasting, a slip between keyboard layouts, or stopping a client from making links.
     for (signal, count, reason) in [
-        (INVISIBLE_CHARACTERS, lead.interrupted_words.saturating_sub(2), "has invisible characters inside words"),
+        (
+            INVISIBLE_CHARACTERS,
+            lead.interrupted_words.saturating_sub(2),
+            "has invisible characters inside words",
+        ),
         (LOOK_ALIKE_LETTERS, lead.mixed_words, "has look-alike letters from another alphabet"),
         (STYLED_LETTERS, lead.styled_words, "spells words in symbols that look like letters"),
         (SPLIT_WORDS, message.markup.split_words, "splits words with hidden text"),
@@ -50,11 +68,7 @@ found.measure(DISGUISED_HEADER, saturating(disguised.iter().sum::<usize>() + swa
     let is_random = |(word, _): &&(&str, u64)| {
         word.len() >= 7 && facts.knowledge.spelling.gibberish(word) > 0.7
     };
-    if !message
-        .links
-        .iter()
-        .any(|link| link.origin == Origin::Text || link.text.contains("://"))
-    {
+    if !message.links.iter().any(|link| link.origin == Origin::Text || link.text.contains("://")) {
         let random = facts.lead.words.iter().filter(is_random).count();
         found.measure(
             RANDOM_WORDS,
@@ -81,11 +95,16 @@ fn subject(facts: &Facts<'_>, has_random_word: bool, found: &mut Findings) {
         if has_random_word { 1.0 } else { 0.5 * f32::from(has_serial) },
         "has a random code in its subject",
     );
-    let is_invitation = facts.message.attachments.iter().any(|file| file.format == Format::Calendar);
-let has_address = subject.split_whitespace().any(|word| {
+    let is_invitation =
+        facts.message.attachments.iter().any(|file| file.format == Format::Calendar);
+    let has_address = subject.split_whitespace().any(|word| {
         word.split_once('@').is_some_and(|(local, host)| !local.is_empty() && host.contains('.'))
     });
-    found.measure(SUBJECT_ADDRESS, f32::from(has_address && !is_invitation), "has a mail address in its subject");
+    found.measure(
+        SUBJECT_ADDRESS,
+        f32::from(has_address && !is_invitation),
+        "has a mail address in its subject",
+    );
     let count =
         |is: fn(char) -> bool| subject.chars().take(500).filter(|&letter| is(letter)).count();
     let capitals = count(char::is_uppercase);

@@ -22,15 +22,17 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let message = facts.message;
     let Some(from) = facts.from.first() else { return };
     let headers = &message.headers;
-let is_senders = |party: &Party| facts.senders().any(|sender| sender.is_related(party));
-    for reply in facts.reply_to
+    let is_senders = |party: &Party| facts.senders().any(|sender| sender.is_related(party));
+    for reply in facts
+        .reply_to
         .iter()
         .take(4)
         .filter(|reply| reply.address != from.address && !reply.malformed)
     {
         let party = Party::new(reply.domain(), facts.knowledge);
         // A list may take replies itself, or pass them to the author whose From it replaced.
-        if is_list(headers, from) || (is_list(headers, reply) && !party.is_free_mail())
+        if is_list(headers, from)
+            || (is_list(headers, reply) && !party.is_free_mail())
             || facts.site.owns(&party.host)
         {
             continue;
@@ -63,7 +65,10 @@ let is_senders = |party: &Party| facts.senders().any(|sender| sender.is_related(
         found.flag(CONTACT_ON_FREE_MAIL, "asks you to write to another, free mailbox");
     }
     let is_unseen = |address: &String| {
-        is_other_free_mail(address) && !message.text[..message.text.floor_char_boundary(20_000)].to_lowercase().contains(address)
+        is_other_free_mail(address)
+            && !message.text[..message.text.floor_char_boundary(20_000)]
+                .to_lowercase()
+                .contains(address)
     };
     if message.mail_links.iter().take(MAX_ADDRESSES).any(is_unseen) {
         found.flag(BUTTON_WRITES_MAIL, "has a button that writes to a free mailbox");

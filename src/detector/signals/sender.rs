@@ -31,7 +31,9 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let has_no_suffix = domain::suffix(from.domain()).is_none() && !is_reserved(from.domain());
     if (from.malformed || has_no_suffix)
         && !message.is_report
-        && ![from.local_part(), &from.name].iter().any(|name| name.eq_ignore_ascii_case("mailer-daemon"))
+        && ![from.local_part(), &from.name]
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case("mailer-daemon"))
     {
         found.flag(SENDER_MALFORMED, "has no valid sender address");
     }
@@ -59,16 +61,25 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             spelling.gibberish(mailbox),
             "sent from a mailbox with a random name",
         );
-        let digits =
-            mailbox.bytes().filter(|_| sender.is_free_mail()).chain(sender.label().bytes()).filter(u8::is_ascii_digit).count();
+        let digits = mailbox
+            .bytes()
+            .filter(|_| sender.is_free_mail())
+            .chain(sender.label().bytes())
+            .filter(u8::is_ascii_digit)
+            .count();
         found.measure(
             SENDER_NUMBERED,
             saturating(digits.saturating_sub(1), 4),
             "sent from a numbered address",
         );
     }
-    let is_providers_own = facts.main_target().is_some_and(|main| main.place == Place::Home && main.party.domain() == origin && !main.is_footer && main.links.iter().any(|link| link.origin != Origin::Text));
-if sender.is_free_mail() && !is_providers_own {
+    let is_providers_own = facts.main_target().is_some_and(|main| {
+        main.place == Place::Home
+            && main.party.domain() == origin
+            && !main.is_footer
+            && main.links.iter().any(|link| link.origin != Origin::Text)
+    });
+    if sender.is_free_mail() && !is_providers_own {
         found.flag(SENDER_FREE_MAIL, format_args!("sent from a free mailbox at {origin}"));
         let is_role = |(meaning, place): &(Meaning, std::ops::Range<usize>)| {
             matches!(meaning, Meaning::Role(Role::Administrator | Role::Generic))

@@ -1,0 +1,141 @@
+use serde_json::Value;
+
+use super::{command, json_lines};
+use crate::support::{Mail, Run, Scratch, mbox, prose};
+
+/// Honest notices from a service that the built-in model takes for phishing.
+fn notice(n: usize) -> Mail {
+    let words = "plot orchard tenancy compost greenhouse seedling watering shed fence hedge gate rota allotment trellis mulch";
+    let text = prose(words, n, 40);
+    Mail::ham(n).from("Plot Office <k7x2q9@allotments.top>").subject("Urgent: payment overdue").html(&format!(
+        "<p>Dear customer, {text}</p><a href='https://plots.pages.dev/{n}'>Click here to sign in</a>"
+    ))
+}
+
+fn flagged(folder: &Scratch, model: &str, mail: impl Iterator<Item = Mail>) -> usize {
+    let output =
+        command(folder, format!("scan --json {model}").trim()).run_with(&mbox(mail)).succeeded();
+    json_lines(&output).iter().filter(|line| line["verdict"] == "phish").count()
+}
+
+#[test]
+fn training_gives_the_same_file_on_any_number_of_threads() {
+    let folder = Scratch::new();
+    folder.write("ham.mbox", mbox((0..40).map(Mail::ham)));
+    folder.write("phish.mbox", mbox((0..40).map(Mail::phish)));
+    let [one, three] = ["1", "3"].map(|threads| {
+        let train = "train --ham ham.mbox --phish phish.mbox --out new.model";
+        let output = command(&folder, train).env("RAYON_NUM_THREADS", threads).succeeds();
+        assert!(output.contains("promises no rate") && output.contains("598"), "{output}");
+        std::fs::read(folder.join("new.model")).unwrap()
+    });
+    assert!(one == three);
+    assert_eq!(flagged(&folder, "--model new.model", (40..60).map(Mail::phish)), 20);
+    assert!(flagged(&folder, "--model new.model", (40..60).map(Mail::ham)) <= 2);
+}
+
+#[test]
+fn calibrating_reads_received_mail_only_and_keeps_its_promise() {
+    let folder = Scratch::new();
+    for n in 0..120 {
+        folder.write(format!("Maildir/cur/{n}"), Mail::ham(n).bytes());
+        folder.write(format!("Maildir/.Junk/cur/{n}"), Mail::phish(n).bytes());
+    }
+    let ran = command(&folder, "calibrate --ham Maildir --target 5% --out new.model").run();
+    assert!(ran.stderr.contains("120 ham") && ran.stderr.contains("INBOX"), "{}", ran.stderr);
+    let output = ran.succeeded();
+    assert!(
+        output.contains("Highest-scoring ham") && output.contains("held-out phishing caught"),
+        "{output}"
+    );
+    assert!(flagged(&folder, "--model new.model", (200..400).map(Mail::ham)) <= 10);
+    assert_eq!(flagged(&folder, "--model new.model", (0..10).map(Mail::phish)), 10);
+}
+
+#[test]
+fn too_little_ham_is_refused_with_the_target_that_it_supports() {
+    let folder = Scratch::new();
+    folder.write("ham.mbox", mbox((0..100).map(Mail::ham)));
+    let ran = command(&folder, "calibrate --ham ham.mbox --out new.model").run();
+    assert!(
+        ran.code == 2 && ran.stderr.contains("takes 598") && ran.stderr.contains("--target 0.0296"),
+        "{}",
+        ran.stderr
+    );
+    assert!(!folder.join("new.model").exists());
+    command(&folder, "calibrate --ham ham.mbox --target 0.0296 --out new.model").succeeds();
+}
+
+#[test]
+fn phishing_among_the_ham_is_listed_and_the_forgetful_model_refused() {
+    let folder = Scratch::new();
+    folder.write("ham.mbox", mbox((0..80).map(Mail::ham).chain((0..20).map(Mail::phish))));
+    let ran = command(&folder, "calibrate --ham ham.mbox --target 0.05 --out new.model").run();
+    assert!(ran.code == 2 && ran.stderr.contains("refusing"), "{}{}", ran.stdout, ran.stderr);
+    let listed: Vec<usize> = ran
+        .stdout
+        .lines()
+        .filter_map(|line| line.split_once("ham.mbox#")?.1.parse().ok())
+        .collect();
+    assert!(listed.len() == 10 && listed.iter().all(|&place| place > 80), "{listed:?}");
+    assert!(!folder.join("new.model").exists());
+}
+
+#[test]
+fn adapting_on_ham_alone_ends_its_false_alarms_and_keeps_phishing() {
+    let folder = Scratch::new();
+    assert_eq!(flagged(&folder, "", (100..120).map(notice)), 20);
+    folder.write("ham.mbox", mbox((0..40).map(notice).chain((0..40).map(Mail::ham))));
+    command(&folder, "train --base builtin --ham ham.mbox --out site.model").succeeds();
+    assert_eq!(flagged(&folder, "--model site.model", (100..120).map(notice)), 0);
+    assert_eq!(flagged(&folder, "--model site.model", (0..20).map(Mail::phish)), 20);
+}
+
+#[test]
+fn copies_of_one_campaign_do_not_narrow_an_interval() {
+    let folder = Scratch::new();
+    folder.write("varied.mbox", mbox((0..100).map(Mail::ham)));
+    folder.write("copies.mbox", mbox((0..100).map(|n| Mail::ham(1000 + n % 4))));
+    let report: Value = command(&folder, "evaluate --json --ham varied.mbox copies.mbox")
+        .succeeds()
+        .parse()
+        .unwrap();
+    let (copies, varied) = (&report["sources"][0], &report["sources"][1]);
+    assert_eq!(
+        (&copies["messages"], &copies["campaigns"], &copies["flagged"]),
+        (&100.into(), &4.into(), &0.into())
+    );
+    assert!(
+        copies["high"].as_f64() > Some(0.5) && varied["high"].as_f64() < Some(0.04),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_test_source_and_its_twins_never_reach_training() {
+    let folder = Scratch::new();
+    folder.write("office/ham.mbox", mbox((0..30).map(Mail::ham)));
+    folder.write("lures/phish.mbox", mbox((0..30).map(Mail::phish)));
+    folder.write("unseen/ham.mbox", mbox((20..50).map(Mail::ham)));
+    let source = |name: &str, rest: &str| {
+        format!("[[source]]\nname = '{name}'\nhold_out = 'campaign'\n{rest}\n")
+    };
+    folder.write(
+        "sources.toml",
+        source("office", "") + &source("lures", "") + &source("unseen", "role = 'test'"),
+    );
+    let output = command(&folder, "train --manifest sources.toml --out new.model").succeeds();
+    assert!(output.contains("of 20 ham campaigns"), "{output}");
+
+    command(&folder, "evaluate --manifest sources.toml --cross-validate --scores scores.json")
+        .succeeds();
+    let scores = json_lines(&std::fs::read_to_string(folder.join("scores.json")).unwrap());
+    let scanned = json_lines(&command(&folder, "scan --json --model new.model unseen").succeeds());
+    assert!(
+        scores[60..]
+            .iter()
+            .map(|line| &line["score"])
+            .eq(scanned.iter().map(|line| &line["score"]))
+    );
+    assert_ne!(scores[0]["threshold"], scanned[0]["threshold"]);
+}
