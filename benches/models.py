@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs the classical seven in phishd and in scikit-learn and XGBoost, on the same splits.
 
 Usage: benches/models.py PHISHD DATA [--seeds N]
@@ -27,7 +28,7 @@ VOCABULARY = 10_000
 
 
 def learners(seed: int) -> dict[str, Any]:
-    from sklearn import ensemble, linear_model, naive_bayes, tree  # type: ignore[import-untyped]
+    from sklearn import ensemble, linear_model, naive_bayes, tree
     from xgboost import XGBClassifier
 
     return {
@@ -43,25 +44,35 @@ def learners(seed: int) -> dict[str, Any]:
 
 def twin(out: Path) -> None:
     """Fits every learner on the splits under `out`, and writes the means to twin.json there."""
-    from sklearn.feature_extraction.text import TfidfVectorizer  # type: ignore[import-untyped]
+    from sklearn.feature_extraction.text import TfidfVectorizer
 
     measured: dict[str, list[float]] = defaultdict(list)
     for dataset in DATASETS:
         with (out / "splits" / f"{dataset}.jsonl").open() as lines:
             messages = [json.loads(line) for line in lines]
         for message in messages:
-            message["text"] = re.sub(r"[^\w\s]", "", re.sub(r"(https?://|www\.)\S+", "", message["text"]))
+            message["text"] = re.sub(
+                r"[^\w\s]", "", re.sub(r"(https?://|www\.)\S+", "", message["text"])
+            )
         for seed in range(len(messages[0]["seeds"])):
-            train, test = ([m for m in messages if m["seeds"][seed] == side] for side in ("train", "test"))
+            train, test = (
+                [m for m in messages if m["seeds"][seed] == side] for side in ("train", "test")
+            )
             vectorizer = TfidfVectorizer(stop_words="english", max_features=VOCABULARY)
             fitted = vectorizer.fit_transform(m["text"] for m in train)
             held_out = vectorizer.transform(m["text"] for m in test)
             for name, learner in learners(seed).items():
                 started = time.process_time()
                 learner.fit(fitted, [m["phish"] for m in train])
-                measured[f"{name} {dataset} train_cpu_seconds"].append(time.process_time() - started)
-                measured[f"{name} {dataset} accuracy"].append(learner.score(held_out, [m["phish"] for m in test]))
-    (out / "twin.json").write_text(json.dumps({key: mean(values) for key, values in measured.items()}))
+                measured[f"{name} {dataset} train_cpu_seconds"].append(
+                    time.process_time() - started
+                )
+                measured[f"{name} {dataset} accuracy"].append(
+                    learner.score(held_out, [m["phish"] for m in test])
+                )
+    (out / "twin.json").write_text(
+        json.dumps({key: mean(values) for key, values in measured.items()})
+    )
 
 
 def cost(command: list[str]) -> tuple[float, float, float]:
@@ -85,14 +96,22 @@ def compare(phishd: str, data: str, seeds: int, out: Path) -> None:
     theirs = json.loads((out / "twin.json").read_text())
 
     print(f"\nphishd / twin, mean of {seeds} seeds\n")
-    print(f"| Model | {' | '.join(DATASETS)} | CPU seconds to fit all three |\n|---|---|---|---|---|")
+    print(
+        f"| Model | {' | '.join(DATASETS)} | CPU seconds to fit all three |\n|---|---|---|---|---|"
+    )
     for model in MODELS:
         keys = [f"{model} {dataset}" for dataset in DATASETS]
-        cells = [" / ".join(f"{side[f'{key} accuracy']:.2%}" for side in (ours, theirs)) for key in keys]
+        cells = [
+            " / ".join(f"{side[f'{key} accuracy']:.2%}" for side in (ours, theirs)) for key in keys
+        ]
         fits = (sum(side[f"{key} train_cpu_seconds"] for key in keys) for side in (ours, theirs))
-        print(f"| {model} | {' | '.join(cells)} | {' / '.join(f'{seconds:.2f}' for seconds in fits)} |")
+        print(
+            f"| {model} | {' | '.join(cells)} | {' / '.join(f'{seconds:.2f}' for seconds in fits)} |"
+        )
     print("\n| Whole run | phishd | Twin | Ratio |\n|---|---|---|---|")
-    for name, a, b in zip(["Elapsed seconds", "CPU seconds", "Peak MB"], our_cost, their_cost, strict=True):
+    for name, a, b in zip(
+        ["Elapsed seconds", "CPU seconds", "Peak MB"], our_cost, their_cost, strict=True
+    ):
         print(f"| {name} | {a:.1f} | {b:.1f} | {b / a:.1f} |")
 
 

@@ -42,7 +42,9 @@ def linear(rows, labels):
 
 def forests(train, labels, test, trees):
     models = {
-        "rf": lambda seed: RandomForestClassifier(trees, class_weight="balanced", random_state=seed),
+        "rf": lambda seed: RandomForestClassifier(
+            trees, class_weight="balanced", random_state=seed
+        ),
         "et": lambda seed: ExtraTreesClassifier(trees, class_weight="balanced", random_state=seed),
     }
     return {
