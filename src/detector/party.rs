@@ -68,7 +68,8 @@ impl Party {
 
     /// Whether the knowledge files name it as anything but a place for anyone's pages.
     pub fn is_known(&self) -> bool {
-        !self.is_hosted && !(self.brands.is_empty() && self.kinds.is_empty())
+        let is_listed = !self.brands.is_empty() || !self.kinds.is_empty();
+ is_listed && !self.is_hosted
     }
 
     /// Whether it is a provider of free hosting itself, such as `www.` or its mail hosts, not a tenant.

@@ -56,7 +56,7 @@ pub fn reported_as<T>(
         Role::TestInHalves => {
             // By the place in its own file, so that other sources do not move a campaign's half.
             let place = samples[sample.campaign].origin.rsplit('/').next().unwrap_or_default();
-            let half = if xxhash_rust::xxh3::xxh3_64(place.as_bytes()) % 2 == 0 {
+            let half = if xxhash_rust::xxh3::xxh3_64(place.as_bytes()).is_multiple_of(2) {
                 "study"
             } else {
                 "report"
