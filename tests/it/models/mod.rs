@@ -97,7 +97,7 @@ fn compares_the_models_within_and_across_corpora() {
     let external = |metric| results[&format!("models-external,full,nb,enron,{metric}")];
     assert_eq!((external("accuracy"), external("accuracy_distinct")), (0.3, 0.75));
 
-    let page = Browser::open(&format!("file://{}", scratch.join("out/report.html").display()));
+    let mut page = Browser::open(&format!("file://{}", scratch.join("out/report.html").display()));
     let text = page.text();
     for expected in
         ["Table 3", "Table 4", "Table 5", "Table 6", "Table 7", "paper 97.85", "threshold fails"]
