@@ -68,6 +68,7 @@ impl Matrix {
         self.0.nnz()
     }
 
+    #[inline]
     pub fn row(&self, row: usize) -> Row<'_> {
         let range = self.0.indptr().outer_inds_sz(row);
         Row { columns: &self.0.indices()[range.clone()], values: &self.0.data()[range] }

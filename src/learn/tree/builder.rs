@@ -19,6 +19,7 @@ pub type Entry = (f32, u32);
 /// The training matrix, both by row and by column.
 pub struct Table<'a> {
     pub matrix: &'a Matrix,
+    pub transposed: Matrix,
     /// Each column's entries, in ascending order of value.
     pub columns: Vec<Vec<Entry>>,
 }
@@ -32,7 +33,8 @@ impl<'a> Table<'a> {
             sort(&mut entries);
             entries
         };
-        Self { matrix, columns: (0..matrix.columns()).into_par_iter().map(column).collect() }
+        let columns = (0..matrix.columns()).into_par_iter().map(column).collect();
+        Self { matrix, transposed, columns }
     }
 }
 

@@ -27,7 +27,7 @@ impl Mass {
     }
 
     fn plus(self, other: Self) -> Self {
-        Self(self.0.wrapping_add(other.0))
+        Self(self.0 + other.0)
     }
 
     fn minus(self, other: Self) -> Self {
@@ -70,6 +70,10 @@ pub struct Gini<'a> {
     order: Vec<u32>,
     /// For each drawn column, the mass of the node's rows that have a value in it.
     present: Vec<Mass>,
+    /// Whether `present` is kept true for every column, drawn or not.
+    tracks_all: bool,
+    /// The entries summed by column since the current node's rows were made active.
+    summed: usize,
     candidates: Vec<(f64, u32)>,
     entries: Vec<Entry>,
 }
@@ -93,6 +97,8 @@ impl<'a> Gini<'a> {
             active: vec![Mass::default(); masses.len()],
             order: (0..columns as u32).collect(),
             present: vec![Mass::default(); columns],
+            tracks_all: false,
+            summed: 0,
             candidates: Vec::new(),
             entries: Vec::new(),
         }
@@ -108,27 +114,38 @@ impl<'a> Gini<'a> {
 
     /// Draws the columns at `from..to` of `order`, and fills in `present` for them.
     fn draw(&mut self, from: usize, to: usize, rows: &[u32]) {
-        let mut column_entries = 0;
         for at in from..to {
             let other = self.rng.random_range(at as u32..self.order.len() as u32);
             self.order.swap(at, other as usize);
-            column_entries += self.table.columns[self.order[at] as usize].len();
         }
-        let (matrix, drawn) = (self.table.matrix, &self.order[from..to]);
-        if column_entries * matrix.rows() < rows.len() * matrix.entries() {
-            for &column in drawn {
-                self.present[column as usize] = (self.table.columns[column as usize].iter())
-                    .fold(Mass::default(), |sum, entry| sum.plus(self.active[entry.1 as usize]));
-            }
+        if self.tracks_all {
+            return;
+        }
+        // Summing the drawn columns is paid at every node, and tracking all of them once for a whole
+        // line of larger children. Changing over when the costs meet wastes at most half.
+        let matrix = self.table.matrix;
+        let length = |&column: &u32| self.table.columns[column as usize].len();
+        self.summed += self.order[from..to].iter().map(length).sum::<usize>();
+        if self.summed * matrix.rows() > rows.len() * matrix.entries() {
+            self.tracks_all = true;
+            self.present.fill(Mass::default());
+            self.track(rows, Mass::plus);
         } else {
-            // Adding to every column is quicker than testing for the drawn ones.
-            let present = &mut self.present[..];
-            drawn.iter().for_each(|&column| present[column as usize] = Mass::default());
-            for &row in rows {
-                let mass = self.masses[row as usize];
-                for &column in matrix.row(row as usize).columns {
-                    present[column as usize] = present[column as usize].plus(mass);
-                }
+            for &column in &self.order[from..to] {
+                let rows = self.table.transposed.row(column as usize).columns.iter();
+                self.present[column as usize] =
+                    rows.fold(Mass::default(), |sum, &row| sum.plus(self.active[row as usize]));
+            }
+        }
+    }
+
+    /// Adds `rows` to `present` in every column, or takes them out.
+    fn track(&mut self, rows: &[u32], change: impl Fn(Mass, Mass) -> Mass) {
+        let present = &mut self.present[..];
+        for &row in rows {
+            let mass = self.masses[row as usize];
+            for &column in self.table.matrix.row(row as usize).columns {
+                present[column as usize] = change(present[column as usize], mass);
             }
         }
     }
@@ -237,6 +254,7 @@ impl Splitter for Gini<'_> {
         let mut cut = None;
         if !total.classes().contains(&0.0) {
             if !summary.is_active {
+                (self.tracks_all, self.summed) = (false, 0);
                 for &row in members.rows {
                     self.active[row as usize] = self.masses[row as usize];
                 }
@@ -251,6 +269,9 @@ impl Splitter for Gini<'_> {
 
     fn children(&mut self, parent: Summary, smaller: usize, rows: &[u32]) -> [Summary; 2] {
         self.deactivate(rows);
+        if self.tracks_all {
+            self.track(rows, Mass::minus);
+        }
         let total = self.total(rows);
         let mut children = [
             Summary { total, is_active: false },
