@@ -21,7 +21,7 @@ use super::listen::{self, Listener, SocketFiles};
 use super::log::Log;
 use super::metrics::Metrics;
 use super::reload::{Loaded, Reloader};
-use super::scanner::Scanner;
+use super::scanner::{self, Scanner};
 use super::settings::{Settings, Source};
 use crate::drift::Monitor;
 use crate::mail::MAX_MESSAGE_BYTES;
@@ -31,11 +31,7 @@ use crate::milter::Budget;
 pub fn serve(source: Source) -> Result<()> {
     let metrics = Metrics::new()?;
     let _log = Log::start(metrics.log_lines_dropped.clone());
-    let mail = runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("mail")
-        .enable_all()
-        .build()?;
+    let mail = scanner::runtime()?;
     let control = runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = control.block_on(run(source, metrics, &mail));
     // A scan that is stuck must not keep the process alive.
@@ -62,7 +58,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
         })
     });
     let http = http.transpose()?;
-    let filter = Arc::new(filter(Loaded::new(settings.clone())?, metrics)?);
+    let filter = Arc::new(filter(Loaded::new(settings.clone())?, metrics, mail)?);
 
     let endpoints: Vec<_> = listeners.iter().map(Listener::endpoint).try_collect()?;
     let http_address = http.as_ref().map(TcpListener::local_addr).transpose()?;
@@ -106,7 +102,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
     Ok(())
 }
 
-fn filter(loaded: Loaded, metrics: Metrics) -> Result<Filter> {
+fn filter(loaded: Loaded, metrics: Metrics, mail: &Runtime) -> Result<Filter> {
     let Loaded { settings, model, site } = &loaded;
     let monitor =
         Monitor::start(&settings.state, &settings.monitor, Arc::clone(model), Arc::clone(site))?;
@@ -114,7 +110,7 @@ fn filter(loaded: Loaded, metrics: Metrics) -> Result<Filter> {
     metrics.set_model(model);
     // One byte more than the parser reads, which tells it that the message went on.
     let budget = Budget::new((settings.limits.buffer_mib as usize) << 20, MAX_MESSAGE_BYTES + 1);
-    let scanner = Scanner::new(settings.limits.scan);
+    let scanner = Scanner::new(settings.limits.scan, mail);
     Ok(Filter { loaded: ArcSwap::from_pointee(loaded), monitor, metrics, scanner, budget })
 }
 
