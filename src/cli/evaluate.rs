@@ -69,10 +69,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for sample in &samples {
         let is_error = sample.label != Label::Spam
             && sample.value.is_flagged() != (sample.label == Label::Phish);
-        let is_asked_for = |name: &String| {
-            evaluation::reported_as(&manifest, &samples, sample)
-                .is_some_and(|source| source.contains(name))
-        };
+        let is_asked_for =
+            |name: &String| evaluation::reported_as(&manifest, &samples, sample).contains(name);
         if is_error && args.errors.as_ref().is_some_and(is_asked_for) {
             writeln!(
                 out,
@@ -99,7 +97,7 @@ fn cross_validate(manifest: &Manifest, model: &Model, site: &Site) -> Result<Vec
 fn write_scores(path: &Path, manifest: &Manifest, samples: &[Sample<Outcome>]) -> io::Result<()> {
     let mut file = io::BufWriter::new(std::fs::File::create(path)?);
     for sample in samples {
-        let Some(source) = evaluation::reported_as(manifest, samples, sample) else { continue };
+        let source = evaluation::reported_as(manifest, samples, sample);
         let Sample { origin, label, campaign, value: Outcome { score, threshold }, .. } = sample;
         let line = serde_json::json!({
             "source": source, "origin": origin, "label": label, "campaign": campaign,

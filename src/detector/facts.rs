@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Site;
 use super::authors::Byline;
-use super::knowledge::{Knowledge, Meaning, Topic, word_hash};
+use super::knowledge::{BrandId, HostKind, Knowledge, Meaning, Topic, word_hash};
 use super::party::Party;
-use super::targets::{self, Target};
+use super::targets::{self, Place, Target};
 use crate::mail::fold::{Folded, fold_words};
 use crate::mail::{Mailbox, Message};
 
@@ -61,6 +61,22 @@ impl<'a> Passage<'a> {
         let mut phrases = Vec::new();
         knowledge.phrases.search(&words, |meaning, place| phrases.push((meaning, place)));
         Self { folded, words, phrases }
+    }
+
+    /// The brands that it mentions, once for each mention.
+    pub fn brands(&self) -> impl Iterator<Item = BrandId> {
+        self.phrases.iter().filter_map(|(meaning, _)| match meaning {
+            Meaning::Brand(brand) => Some(*brand),
+            _ => None,
+        })
+    }
+
+    /// The meanings of the phrases that the word at `index` is part of.
+    pub fn meanings_at(&self, index: usize) -> impl Iterator<Item = Meaning> {
+        self.phrases
+            .iter()
+            .filter(move |(_, place)| place.contains(&index))
+            .map(|(meaning, _)| *meaning)
     }
 
     /// The places that speak of `topic`, of which none overlap.
@@ -126,6 +142,29 @@ impl<'a> Facts<'a> {
     /// The parties that the message comes from.
     pub fn senders(&self) -> impl Iterator<Item = &Party> {
         self.sender.iter().chain(&self.author)
+    }
+
+    /// The sender's domain, as a reason gives it.
+    pub fn origin(&self) -> &str {
+        self.sender.as_ref().map_or("no valid address", Party::domain)
+    }
+
+    pub fn is_sent_by(&self, brand: BrandId) -> bool {
+        let mut senders = self.senders().filter(|sender| !sender.is_tenant());
+        senders.any(|sender| {
+            sender.brands.contains(&brand) || sender.brand(self.knowledge) == Some(brand)
+        })
+    }
+
+    /// Calendars and code forges write in their users' names, and link to themselves.
+    pub fn is_notification(&self) -> bool {
+        self.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier))
+            && !self.leads_away()
+    }
+
+    /// Whether any link leads to the sender's own domain.
+    pub fn links_home(&self) -> bool {
+        self.targets.iter().any(|target| target.place == Place::Home)
     }
 
     /// The link that the reader is most likely meant to follow.

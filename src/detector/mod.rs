@@ -9,6 +9,7 @@ mod facts;
 mod features;
 mod knowledge;
 mod model;
+mod names;
 pub mod paper;
 mod party;
 pub mod signals;

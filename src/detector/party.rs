@@ -1,6 +1,6 @@
 //! A host that sends a message or that a link leads to, with all that is known of it.
 
-use super::knowledge::{BrandId, HostKind, HostKinds, Knowledge, Standing};
+use super::knowledge::{BrandId, HostKind, HostKinds, Knowledge, Standing, loose};
 use crate::mail::domain;
 use crate::mail::fold::fold;
 
@@ -39,6 +39,23 @@ impl Party {
         }
     }
 
+    /// The domain of a mail address.
+    pub fn of_address(address: &str, knowledge: &Knowledge) -> Self {
+        Self::new(&domain::to_ascii(address.rsplit('@').next().unwrap_or_default()), knowledge)
+    }
+
+    /// The brand that owns it. A brand's own name under an established suffix is taken for a regional
+    /// domain that is not listed.
+    pub fn brand(&self, knowledge: &Knowledge) -> Option<BrandId> {
+        let is_plain =
+            self.standing == Some(Standing::Established) && !self.is_hosted && !self.is_free_mail();
+        let regional = || {
+            let name = knowledge.brands.named(&loose(self.label())).filter(|_| is_plain)?;
+            knowledge.brands.imitated(self.label()).is_none().then_some(name.brand)
+        };
+        self.brands.first().copied().filter(|_| !self.is_tenant()).or_else(regional)
+    }
+
     /// The registrable domain.
     pub fn domain(&self) -> &str {
         &self.host[self.registered..]
@@ -69,7 +86,7 @@ impl Party {
     /// Whether the knowledge files name it as anything but a place for anyone's pages.
     pub fn is_known(&self) -> bool {
         let is_listed = !self.brands.is_empty() || !self.kinds.is_empty();
- is_listed && !self.is_hosted
+        is_listed && !self.is_hosted
     }
 
     /// Whether it is a provider of free hosting itself, such as `www.` or its mail hosts, not a tenant.
@@ -77,6 +94,11 @@ impl Party {
         let own = ["www", "mail", "email", "e", "em", "notifications"];
         self.subdomains().all(|label| own.contains(&label))
             && domain::organisation(&self.host) == self.domain()
+    }
+
+    /// Whether it is some customer of a provider of free hosting.
+    pub fn is_tenant(&self) -> bool {
+        self.is_hosted && !self.is_provider()
     }
 
     /// Whether the two seem to belong to one organisation.

@@ -192,6 +192,11 @@ impl Target {
         (may_be_lure, self.is_call_to_action, self.count.min(3))
     }
 
+    /// Whether the reader sees each of the links as a URL in plain text.
+    pub fn is_written_out(&self) -> bool {
+        self.links.iter().all(|link| link.origin == Origin::Text)
+    }
+
     /// Whether the page could be anyone's.
     pub fn is_foreign(&self) -> bool {
         !matches!(self.place, Place::Home | Place::Reputable | Place::Tracker)

@@ -74,6 +74,10 @@ impl From<Weighing> for NamedWeighing {
 }
 
 impl Weighing {
+    pub fn lower(&mut self, margin: f64) {
+        self.named.bias -= margin as f32;
+    }
+
     fn weight(&self, signal: u32) -> f64 {
         self.by_id.get(&signal).copied().unwrap_or_default().into()
     }

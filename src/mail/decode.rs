@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use charset::Charset;
 use data_encoding::{BASE64_NOPAD, Encoding};
 
 static UNPADDED: LazyLock<Encoding> = LazyLock::new(|| {
@@ -61,8 +62,8 @@ pub fn quoted_printable(encoded: &[u8]) -> Vec<u8> {
 
 /// The text of `bytes` in the named charset, which is UTF-8 unless it names another.
 pub fn text<'a>(bytes: &'a [u8], charset: &str) -> Cow<'a, str> {
-    let encoding = encoding_rs::Encoding::for_label_no_replacement(charset.as_bytes());
-    encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes).0
+    let named = Charset::for_label_no_replacement(charset.as_bytes());
+    named.unwrap_or(Charset::for_encoding(encoding_rs::UTF_8)).decode(bytes).0
 }
 
 /// Decodes RFC 2047 encoded words wherever they stand, even where a character spans two.

@@ -43,16 +43,11 @@ pub struct Evaluation {
     pub auc: Option<f64>,
 }
 
-/// The name under which a sample is reported; `None` for mail that is not measured.
-pub fn reported_as<T>(
-    manifest: &Manifest,
-    samples: &[Sample<T>],
-    sample: &Sample<T>,
-) -> Option<String> {
+/// The name under which a sample is reported.
+pub fn reported_as<T>(manifest: &Manifest, samples: &[Sample<T>], sample: &Sample<T>) -> String {
     let source = &manifest.sources[sample.source];
     match source.role {
-        Role::Wording => None,
-        Role::Train | Role::Test => Some(source.name.clone()),
+        Role::Train | Role::Test => source.name.clone(),
         Role::TestInHalves => {
             // By the place in its own file, so that other sources do not move a campaign's half.
             let place = samples[sample.campaign].origin.rsplit('/').next().unwrap_or_default();
@@ -61,22 +56,23 @@ pub fn reported_as<T>(
             } else {
                 "report"
             };
-            Some(format!("{} ({half} half)", source.name))
+            format!("{} ({half} half)", source.name)
         }
     }
 }
 
 pub fn evaluate(manifest: &Manifest, samples: &[Sample<Outcome>]) -> Evaluation {
-    let named =
-        samples.iter().filter_map(|sample| Some((reported_as(manifest, samples, sample)?, sample)));
-    let named: Vec<(String, &Sample<Outcome>)> = named.collect();
-    let measured = || named.iter().map(|(_, sample)| *sample);
+    let named = samples.iter().map(|sample| (reported_as(manifest, samples, sample), sample));
+    let measured = || samples.iter().filter(|sample| sample.label != Label::Spam);
     let grouped = measured().filter_map(|sample| {
         Some((format!("all {}", manifest.sources[sample.source].group.as_ref()?), sample))
     });
-    let overall = measured()
-        .filter(|sample| sample.label != Label::Spam)
-        .map(|sample| (format!("all {}", sample.label), sample));
+    let overall = measured().map(|sample| (format!("all {}", sample.label), sample));
+    // Bare text is easy and plentiful, and would hide the rate on whole messages.
+    let is_mixed = measured().map(|sample| sample.has_sender).all_equal_value().is_err();
+    let whole = measured()
+        .filter(|sample| is_mixed && sample.has_sender)
+        .map(|sample| (format!("all {} with headers", sample.label), sample));
     let scores = |label| {
         measured()
             .filter(|sample| sample.label == label)
@@ -84,9 +80,9 @@ pub fn evaluate(manifest: &Manifest, samples: &[Sample<Outcome>]) -> Evaluation 
             .collect::<Vec<_>>()
     };
     Evaluation {
-        totals: rates(grouped).into_iter().chain(rates(overall)).collect(),
+        totals: rates(grouped).into_iter().chain(rates(overall.chain(whole))).collect(),
         auc: roc::auc(&scores(Label::Ham), &scores(Label::Phish)),
-        sources: rates(named.iter().cloned()),
+        sources: rates(named),
     }
 }
 

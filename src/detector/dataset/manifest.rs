@@ -33,6 +33,9 @@ pub struct Source {
     pub label: Option<Label>,
     #[serde(default)]
     pub role: Role,
+    /// Whether to keep only the subject and text.
+    #[serde(default)]
+    pub text_only: bool,
     /// Defaults to the name.
     pub family: Option<String>,
     pub group: Option<String>,
@@ -52,8 +55,6 @@ pub enum Role {
     /// Trained on, and its ham sets the threshold.
     #[default]
     Train,
-    /// Trained on, but unlike live mail, so it is neither measured nor used for the threshold.
-    Wording,
     Test,
     /// Never trained on, and reported as two halves that share no campaign.
     TestInHalves,
@@ -87,7 +88,7 @@ impl Source {
     }
 
     pub fn is_trained_on(&self) -> bool {
-        matches!(self.role, Role::Train | Role::Wording)
+        self.role == Role::Train
     }
 }
 

@@ -32,12 +32,14 @@ pub struct Sample<T> {
     pub campaign: usize,
     /// A hash of the sender's registrable domain.
     pub sender: u64,
+    /// False for the bare text that some corpora hold.
+    pub has_sender: bool,
 }
 
 impl<T> Sample<T> {
     pub fn with<U>(self, value: U) -> Sample<U> {
-        let Self { source, label, origin, folder, campaign, sender, .. } = self;
-        Sample { value, source, label, origin, folder, campaign, sender }
+        let Self { source, label, origin, folder, campaign, sender, has_sender, .. } = self;
+        Sample { value, source, label, origin, folder, campaign, sender, has_sender }
     }
 }
 
@@ -71,7 +73,7 @@ pub fn load<T: Send>(
                 }
             };
             // Headers that a collector masked would teach the masks.
-            let message = if source.role == Role::Wording {
+            let message = if source.text_only {
                 Message::from_text(&message.subject, &message.text)
             } else {
                 message
@@ -91,6 +93,7 @@ pub fn load<T: Send>(
                 folder: item.folder,
                 campaign: 0,
                 sender,
+                has_sender: !message.from.is_empty(),
             };
             anyhow::Ok((sample, sketch(&message)))
         };

@@ -1,15 +1,15 @@
 //! Turns a manifest's mail into a fit: what is trained on, at what weight, and held out with what.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::evaluation::Outcome;
-use super::{HoldOut, Manifest, Role, Sample, calibrate, threshold_for};
+use super::{HoldOut, Manifest, Sample, calibrate, threshold_for};
 use crate::corpus::Label;
 use crate::detector::train::{self, FOLDS, Row};
-use crate::detector::{Calibration, Features, Model};
+use crate::detector::{Calibration, Features, Model, Score};
 
 /// The steps that [`cross_validate`] reports.
 pub const CROSS_VALIDATION_STEPS: u64 = (FOLDS as u64 + 1) * train::STEPS;
@@ -90,32 +90,31 @@ fn fit_on(
             weight: weight(sample),
         })
         .collect();
-    let trained = train::train(&rows, step)?;
+    let mut trained = train::train(&rows, step)?;
 
-    let ham = |group: Option<&String>| {
-        let counts = |sample: &Sample<Features>| {
-            let source = &manifest.sources[sample.source];
-            sample.label == Label::Ham
-                && source.role == Role::Train
-                && group.is_none_or(|group| source.group.as_ref() == Some(group))
-        };
-        let scored = picked.iter().zip(&trained.held_out).filter(|(sample, _)| counts(sample));
-        scored.map(|(sample, score)| (sample.campaign, *score)).collect::<Vec<_>>()
+    let ham = |is_wanted: &dyn Fn(&Sample<Features>) -> bool| {
+        let scored = picked.iter().zip(&trained.held_out);
+        let wanted = scored.filter(|(sample, _)| sample.label == Label::Ham && is_wanted(sample));
+        wanted.map(|(sample, score)| (sample.campaign, *score)).collect_vec()
     };
-    let all_ham = ham(None);
-    ensure!(
-        !all_ham.is_empty(),
-        "no source with the role \"train\" has legitimate mail to set the threshold on"
-    );
-    // Too few to promise the target: the threshold then passes all of them.
-    let overall = calibrate(all_ham.iter().copied(), target).map_or_else(
-        |_| threshold_for(all_ham.iter().copied(), 0.0).unwrap_or_default(),
-        |met| met.threshold,
-    );
-    let for_groups =
-        manifest.targets.iter().filter_map(|(group, rate)| threshold_for(ham(Some(group)), *rate));
+    let (whole, bare) = (ham(&|sample| sample.has_sender), ham(&|sample| !sample.has_sender));
+    let (main, rest) =
+        if whole.len() >= bare.len() { (whole, bare) } else { (ham(&|_| true), Vec::new()) };
+    let for_groups = manifest.targets.iter().filter_map(|(group, rate)| {
+        threshold_for(
+            ham(&|sample| manifest.sources[sample.source].group.as_ref() == Some(group)),
+            *rate,
+        )
+    });
     let threshold =
-        for_groups.fold(overall, |highest, next| if next > highest { next } else { highest });
+        for_groups.fold(
+            best_threshold(&main, target),
+            |highest, next| if next > highest { next } else { highest },
+        );
+    // Text without headers is scored apart, and is held to the same target.
+    if best_threshold(&rest, target) > threshold {
+        trained.lower_bare(&rows, best_threshold(&rest, target), threshold);
+    }
     let names = picked.iter().map(|sample| {
         manifest.sources[sample.source]
             .name
@@ -128,11 +127,17 @@ fn fit_on(
     let held_out = chosen.iter().copied().zip(trained.held_out.iter().copied()).collect();
     Ok(Fitted {
         model: trained.into_model(
-            Calibration { threshold, target_fpr: target, ham: all_ham.len(), on_site: false },
+            Calibration { threshold, target_fpr: target, ham: main.len(), on_site: false },
             description,
         ),
         held_out,
     })
+}
+
+/// With too few messages to promise the target, the threshold passes all of them.
+fn best_threshold(ham: &[(usize, f64)], target: f64) -> Score {
+    let promised = calibrate(ham.iter().copied(), target).ok().map(|met| met.threshold);
+    promised.or_else(|| threshold_for(ham.iter().copied(), 0.0)).unwrap_or_default()
 }
 
 /// One message of each campaign and label, up to each source's limit. A campaign that reaches into

@@ -1,10 +1,11 @@
 //! Where the links lead, and the tricks that hide it.
 
-use super::identity::{host_in, owns_its_name};
+use super::identity::owns_its_name;
 use super::sender::is_reserved;
 use super::{Findings, saturating};
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::{HostKind, Standing, Topic};
+use crate::detector::names::host_in;
 use crate::detector::party::Party;
 use crate::detector::targets::{Place, Target};
 use crate::mail::fold::fold;
@@ -68,9 +69,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             ),
             _ => {}
         }
-        if main.place != Place::Reputable
-            && facts.targets.iter().all(|target| target.place != Place::Home)
-        {
+        if main.place != Place::Reputable && !facts.links_home() {
             found.flag(NO_LINK_HOME, "has no link to the sender's own domain");
         }
     }
@@ -95,9 +94,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     {
         found.flag(ONLY_IMAGES_TO_CLICK, "is little more than a picture to click");
     }
-    let is_reference = |target: &Target| {
-        facts.targets.len() > 2 && target.links.iter().all(|link| link.origin == Origin::Text)
-    };
+    let is_reference = |target: &Target| facts.targets.len() > 2 && target.is_written_out();
     for (rank, target) in facts.targets.iter().take(EXAMINED).enumerate() {
         // Among many links, a doubtful one is likelier a reference than the point of the message.
         let weight = if (rank == 0 && !is_reference(target)) || target.is_call_to_action {
@@ -142,8 +139,7 @@ fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Find
         _ if party.is_known() || is_reserved(host) || facts.site.owns(host) => {}
         _ if domain::is_address(host) => {
             // Engineers quote addresses; nobody honest hides one behind a button.
-            let is_written_out = target.links.iter().all(|link| link.origin == Origin::Text);
-            let degree = if is_written_out { 0.6 } else { weight.recip() };
+            let degree = if target.is_written_out() { 0.6 } else { weight.recip() };
             note(LINK_TO_ADDRESS, degree * f32::from(is_public(host)), "a bare IP address");
         }
         _ => {

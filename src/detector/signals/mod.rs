@@ -10,22 +10,27 @@ use super::facts::Facts;
 /// Declares a family's signals, each with its weight before training.
 macro_rules! signals {
     ($($name:ident = $prior:literal,)*) => {
-        $(const $name: &super::Signal = &super::Signal::new(stringify!($name), $prior);)*
+        $(pub(super) const $name: &super::Signal = &super::Signal::new(stringify!($name), $prior);)*
         pub(super) const FAMILY: super::Family = super::Family { signals: &[$($name),*], observe };
     };
 }
 
 mod asks;
 mod attachments;
+mod brands;
 mod identity;
 mod links;
+mod look_alikes;
 mod obfuscation;
 mod own_site;
 mod replies;
 mod sender;
 mod structure;
 
-const FAMILIES: [Family; 9] = [
+/// In this order, since a family may read the findings of those before it.
+const FAMILIES: &[Family] = &[
+    brands::FAMILY,
+    look_alikes::FAMILY,
     identity::FAMILY,
     own_site::FAMILY,
     sender::FAMILY,
@@ -102,6 +107,10 @@ impl Findings {
             self.0.retain(|finding| finding.signal.id != signal.id);
             self.0.push(Finding { signal, value, reason: reason.to_string() });
         }
+    }
+
+    fn has_any(&self, signals: &[&Signal]) -> bool {
+        signals.iter().any(|signal| self.value(signal) > 0.0)
     }
 
     fn value(&self, signal: &Signal) -> f32 {

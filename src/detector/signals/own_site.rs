@@ -1,9 +1,9 @@
 //! Claims to be the site itself, or one of its people. These need the `[site]` settings.
 
 use super::Findings;
-use super::identity::host_in;
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::{HostKind, loose, one_slip_apart};
+use crate::detector::names::host_in;
 use crate::detector::party::Party;
 use crate::mail::domain;
 use crate::mail::fold::fold;

@@ -4,7 +4,7 @@ use super::{Findings, saturating};
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::{HostKind, Meaning, Role, Standing};
 use crate::detector::targets::Place;
-use crate::mail::{Origin, domain};
+use crate::mail::domain;
 
 signals! {
     SENDER_MALFORMED = 3.0,
@@ -77,7 +77,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         main.place == Place::Home
             && main.party.domain() == origin
             && !main.is_footer
-            && main.links.iter().any(|link| link.origin != Origin::Text)
+            && !main.is_written_out()
     });
     if sender.is_free_mail() && !is_providers_own {
         found.flag(SENDER_FREE_MAIL, format_args!("sent from a free mailbox at {origin}"));

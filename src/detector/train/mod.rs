@@ -58,6 +58,17 @@ impl Trained {
         Reference::scores(&self.references)
     }
 
+    /// Lowers the scores of mail without a sender, so that `from` becomes `to`. `rows` are those trained on.
+    pub fn lower_bare(&mut self, rows: &[Row<'_>], from: Score, to: Score) {
+        let drop = two_stage::margin_of(from) - two_stage::margin_of(to);
+        self.detector.bare.lower(drop);
+        for (score, _) in
+            self.held_out.iter_mut().zip(rows).filter(|(_, row)| !row.features.own().has_sender)
+        {
+            *score = two_stage::score(two_stage::margin_of(Score::new(*score)) - drop).get();
+        }
+    }
+
     pub fn into_model(self, calibration: Calibration, description: String) -> Model {
         Model::new(
             Scorer::TwoStage(Box::new(self.detector)),
