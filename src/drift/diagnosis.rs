@@ -7,6 +7,7 @@
 use serde::Serialize;
 
 use super::alarm::limit;
+use super::reading::window_size;
 use super::sample::{self, Group};
 use crate::stats::interval::{Interval, Share, TAIL};
 use crate::stats::roc::weighted_auc;
@@ -25,8 +26,10 @@ const OWN_PHISH: (usize, f64) = (20, 0.45);
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub(super) ham: Vec<Group>,
-    pub(super) phish: Group,
-    pub(super) reference: Group,
+    phish: Group,
+    reference: Group,
+    /// The audit labels that an open warning asks for.
+    pub(super) labels_to_answer: usize,
 }
 
 impl Sample {
@@ -36,7 +39,7 @@ impl Sample {
 
     pub(super) fn new(mut ham: Vec<Group>, phish: Group) -> Self {
         ham.retain(|group| group.len() > 0);
-        Self { ham, phish, reference: Group::unweighted(&[]) }
+        Self { ham, phish, reference: Group::unweighted(&[]), labels_to_answer: 0 }
     }
 
     /// Adds the scores of the model's held-out phishing, which stand in for the site's own.
@@ -94,6 +97,8 @@ pub struct Diagnosis {
     pub reference_phish: bool,
     /// At the threshold in force, for the kind of evidence that decides.
     pub fpr: Interval,
+    /// The mail that `fpr` speaks for.
+    pub covers: &'static str,
     pub catch_now: Interval,
     /// At the threshold that recalibrating would set. Without enough mail for one, the bounds
     /// run from 0 to the catch rate at the most hopeful threshold.
@@ -119,6 +124,10 @@ pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
 
     let (remedy, reason) = match deciding {
         None => (label(FIRST_LABELS), "There is no labelled legitimate mail yet."),
+        Some(_) if is_fine(fpr, target) && sample.labels_to_answer > 0 => (
+            label(sample.labels_to_answer),
+            "The evidence so far is fine, but the last day's mail has changed and needs an audit.",
+        ),
         Some(_) if is_fine(fpr, target) => {
             (Remedy::Healthy, "False alarms are under twice the target.")
         }
@@ -144,6 +153,7 @@ pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
         phish: phish.len(),
         reference_phish,
         fpr: fpr.interval(),
+        covers: deciding.map_or("no mail", |group| group.covers),
         catch_now: catch_at(threshold),
         catch_at_target,
         auc: deciding.and_then(|group| weighted_auc(group.scores(), phish.scores())),
@@ -189,7 +199,7 @@ impl Ranking {
         const FAILS: &str = "False alarms are over the target, and a threshold that meets it \
                              would catch too little.";
         // With a full window more labels would hardly move the threshold, so the estimate decides.
-        let is_full = ham >= super::reading::window_size(target);
+        let is_full = ham >= window_size(target);
         match self.calibrated {
             _ if self.at_best < min_catch_rate => (Remedy::Retrain, FAILS),
             Err(more) => (
@@ -205,7 +215,7 @@ impl Ranking {
             }
             Ok(_) if is_full => (Remedy::Retrain, FAILS),
             Ok(_) => (
-                label(ham.min(super::reading::window_size(target) - ham)),
+                label(ham.min(window_size(target) - ham)),
                 "False alarms are over the target, and the sample does not yet show whether the \
                  ranking holds.",
             ),

@@ -105,8 +105,8 @@ impl Operator {
 
     /// The evidence for the running model that was picked without its score.
     pub fn sample(&mut self) -> Result<Sample> {
-        let (view, window_start) = (self.view()?, self.settings.window_start(now()));
-        Ok(view.sample(&view.readings(window_start), window_start))
+        let (view, now) = (self.view()?, now());
+        Ok(view.sample(&Status::of(&view, &self.settings, now), self.settings.window_start(now)))
     }
 
     /// The running model's audit samples, in the order in which they must be reviewed.

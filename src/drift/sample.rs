@@ -17,6 +17,8 @@ const MOST_LABELS: usize = 1 << 20;
 /// Scores drawn from one population.
 #[derive(Clone, Debug)]
 pub(super) struct Group {
+    /// The mail that it speaks for.
+    pub covers: &'static str,
     /// Score and weight, highest score first.
     scores: Vec<(f64, f64)>,
     heaviest: Weights,
@@ -28,7 +30,8 @@ impl Group {
     pub fn new(scores: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let scores = scores.into_iter().sorted_by(|a, b| b.0.total_cmp(&a.0)).collect_vec();
         let most = scores.iter().map(|&(_, weight)| weight).fold(1.0, f64::max);
-        Self { scores, heaviest: Weights { flagged: most, clean: most }, sampled_at: f64::INFINITY }
+        let heaviest = Weights { flagged: most, clean: most };
+        Self { covers: "this sample", scores, heaviest, sampled_at: f64::INFINITY }
     }
 
     pub fn unweighted(scores: &[f64]) -> Self {
@@ -41,6 +44,7 @@ impl Group {
         Self {
             heaviest: Weights { flagged: most(true), clean: most(false) },
             sampled_at: threshold,
+            covers: entries.first().map_or("", |entry| entry.evidence.covers()),
             ..Self::new(entries.iter().map(|entry| (entry.score, entry.weight())))
         }
     }

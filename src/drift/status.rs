@@ -35,6 +35,8 @@ pub struct Status {
     pub evidence: Vec<Reading>,
     pub audit_pending: usize,
     pub warnings: Vec<String>,
+    /// The audit labels that would answer the warnings.
+    pub labels_to_answer: usize,
     pub traffic: Comparison,
     /// All scored mail in spans of 24 hours, the last ending now.
     #[serde(skip)]
@@ -62,8 +64,8 @@ impl Status {
             recent.filter(|entry| entry.label.is_some() == labelled).count()
         };
         let traffic = view.traffic.comparison(now);
-        let is_answered = audit(now - DAY, true) >= ANSWERING_LABELS;
-        let warnings = if is_answered { Vec::new() } else { traffic.warnings(limit(target)) };
+        let lacking = ANSWERING_LABELS.saturating_sub(audit(now - DAY, true));
+        let warnings = if lacking == 0 { Vec::new() } else { traffic.warnings(limit(target)) };
         let state = match reading::combined(&evidence, target) {
             State::Ok | State::InsufficientData if !warnings.is_empty() => State::Warning,
             state => state,
@@ -81,6 +83,7 @@ impl Status {
             threshold: view.host.threshold,
             evidence,
             audit_pending: audit(window_start, false),
+            labels_to_answer: if warnings.is_empty() { 0 } else { lacking },
             warnings,
             traffic,
             days: (0..DAYS).rev().map(day).collect(),

@@ -10,6 +10,7 @@ use super::evidence::{Entry, Evidence};
 use super::id::MessageId;
 use super::reading::{self, KEPT, Reading, State};
 use super::sample::Group;
+use super::status::Status;
 use super::traffic::Traffic;
 use crate::corpus::Label;
 
@@ -134,11 +135,14 @@ impl View {
         current.collect()
     }
 
-    pub fn sample(&self, readings: &[Reading], window_start: i64) -> Sample {
+    pub fn sample(&self, status: &Status, window_start: i64) -> Sample {
         let group = |entries: &[Entry]| Group::sampled(entries, self.host.threshold);
+        let ham = Self::current_ham(&status.evidence).into_iter().map(group).collect();
         let mut phish = self.labelled(Evidence::Audit, Label::Phish);
         phish.retain(|entry| entry.id.at() >= window_start);
-        Sample::new(Self::current_ham(readings).into_iter().map(group).collect(), group(&phish))
+        let mut sample = Sample::new(ham, group(&phish));
+        sample.labels_to_answer = status.labels_to_answer;
+        sample
     }
 }
 
@@ -147,7 +151,7 @@ pub(super) mod tests {
     use super::*;
     use crate::drift::evidence::Weights;
     use crate::drift::id::Issuer;
-    use crate::drift::{DAY, Settings, Status};
+    use crate::drift::{DAY, Goal, Remedy, Settings, diagnose};
 
     pub const NOW: i64 = 1_800_000_000;
 
@@ -233,10 +237,23 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn healthy_replies_do_not_answer_a_warning_and_an_audit_does() {
+        let mut story = Story::new();
+        story.view.traffic.set(NOW, crate::drift::traffic::cell(0.9, true), 500);
+        let remedy = |story: &mut Story| {
+            let goal = Goal { threshold: 0.5, target: 0.005, min_catch_rate: 0.5 };
+            (story.status().state, diagnose(&story.view.sample(&story.status(), 0), goal).remedy)
+        };
+        story.ham(Evidence::Reply, false, 400).ham(Evidence::Audit, false, 10);
+        assert_eq!(remedy(&mut story), (State::Warning, Remedy::LabelMore { labels_needed: 20 }));
+        assert_eq!(remedy(story.ham(Evidence::Audit, false, 20)), (State::Ok, Remedy::Healthy));
+    }
+
+    #[test]
     fn in_an_alarm_the_sample_leaves_out_the_mail_from_before_the_rise() {
         let mut story = Story::new();
         story.ham(Evidence::Reply, false, 900).ham(Evidence::Correspondent, false, 900);
         story.ham(Evidence::Reply, true, 8).ham(Evidence::Correspondent, false, 3);
-        assert_eq!(story.view.sample(&story.view.readings(0), 0).ham_count(), 11);
+        assert_eq!(story.view.sample(&story.status(), 0).ham_count(), 11);
     }
 }

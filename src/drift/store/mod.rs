@@ -32,7 +32,7 @@ use super::settings::Settings;
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001.sql")];
 
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; \
-    PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 8388608";
+    PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608";
 
 /// A host that hangs in a transaction must not stop the others for good.
 const POSTGRES_SETUP: &str = "SET lock_timeout = '10s'; SET client_min_messages = warning; \
