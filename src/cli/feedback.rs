@@ -1,8 +1,111 @@
-//! `phishd feedback`.
+//! `phishd feedback`: report delivered messages.
+//!
+//! Prints one word for each. Exits with 0 if all now have the label, and with 1 if any was unknown
+//! or over a user's cap.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::{Either, Itertools};
+
+use super::common::Common;
+use crate::corpus::{self, Content, Label};
+use crate::detector::{Model, Site};
+use crate::drift::{self, MessageId, Operator, Outcome};
+use crate::mail::MAX_MESSAGE_BYTES;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// ham, phish, or spam for unwanted mail that may not be phishing
+    #[arg(value_parser = drift::parse_label)]
+    label: Label,
+    /// Delivered messages, mailboxes, or ids from X-Phishd-Report [default: standard input]
+    #[arg(value_name = "PATH|ID")]
+    inputs: Vec<PathBuf>,
+    /// Report for this mail user, through the daemon's feedback socket
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// The daemon's feedback socket; with this, no settings are read
+    #[arg(long, value_name = "PATH")]
+    socket: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
 
-pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not written yet")
+enum Route {
+    Socket { path: PathBuf, user: String },
+    Store(Box<(Operator, Model, Site)>),
+}
+
+impl Route {
+    /// The operator writes to the store. Whoever cannot open it is a user.
+    fn choose(args: &Args) -> Result<Self> {
+        let socket = |path| Self::Socket { path, user: args.user.clone().unwrap_or_default() };
+        if let Some(path) = &args.socket {
+            return Ok(socket(path.clone()));
+        }
+        let settings = args.common.settings()?;
+        if args.user.is_some() || drift::is_private(&settings.state, &settings.monitor) {
+            return Ok(socket(settings.feedback_socket()));
+        }
+        let operator = Operator::open(&settings.state, &settings.monitor)?;
+        Ok(Self::Store(Box::new((operator, settings.load_model()?, settings.load_site()?))))
+    }
+
+    fn submit(&mut self, label: Label, input: &[u8]) -> Result<Outcome> {
+        match self {
+            Self::Socket { path, user } => drift::report(path, label, user, input),
+            Self::Store(store) => {
+                let (operator, model, site) = &mut **store;
+                operator.feedback(input, label, model, site)
+            }
+        }
+    }
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    if args.inputs.is_empty() {
+        ensure!(!io::stdin().is_terminal(), "name a delivered message or its id, or pipe one in");
+        args.inputs.push("-".into());
+    }
+    let mut route = Route::choose(&args)?;
+    let mut inputs = args.inputs.iter().flat_map(|input| read(input)).multipeek();
+    let is_single = inputs.peek().is_some() && inputs.peek().is_none();
+    let (mut out, mut all_accepted) = (io::stdout().lock(), None);
+    for input in inputs {
+        let (source, bytes) = input?;
+        let outcome = route.submit(args.label, &bytes)?;
+        *all_accepted.get_or_insert(true) &= outcome.is_accepted();
+        if is_single { writeln!(out, "{outcome}") } else { writeln!(out, "{outcome}\t{source}") }?;
+    }
+    let all_accepted = all_accepted.context("there is no message to report")?;
+    Ok(if all_accepted { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Each message or id that an argument stands for, with its name.
+fn read(input: &Path) -> impl Iterator<Item = Result<(String, Vec<u8>)>> + use<> {
+    let name = input.to_string_lossy().into_owned();
+    if name == "-" {
+        return Either::Left([standard_input().map(|bytes| (name, bytes))].into_iter());
+    }
+    if name.parse::<MessageId>().is_ok() {
+        return Either::Left([Ok((name.clone(), name.into_bytes()))].into_iter());
+    }
+    Either::Right(corpus::read(input, &corpus::Options::default()).map(|item| {
+        let item = item.context("neither an id from X-Phishd-Report nor readable mail")?;
+        match item.content {
+            Content::Raw(bytes) => Ok((item.source, bytes)),
+            Content::Text { .. } => bail!("{}: a table has no X-Phishd-Report header", item.source),
+        }
+    }))
+}
+
+/// Reads to the end, so that the mail store at the other end never sees a broken pipe.
+fn standard_input() -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_MESSAGE_BYTES as u64).read_to_end(&mut bytes)?;
+    io::copy(&mut io::stdin(), &mut io::sink())?;
+    Ok(bytes)
 }

@@ -1,8 +1,171 @@
-//! `phishd review`.
+//! `phishd review`: label the audit sample.
+//!
+//! Each label is saved as its key is pressed, so a review can stop anywhere and go on later. The
+//! screen leaves out the verdict and the score, which would sway the label.
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use console::{Key, Term, style, truncate_str};
+use itertools::Itertools;
+
+use super::common::Common;
+use super::labelled::printable;
+use crate::corpus::Label;
+use crate::drift::{self, MessageId, Operator, Outcome, Unlabelled};
+
+const KEYS: &str = "h ham (wanted)   p phish   s spam   space cannot tell   b back   q quit";
+const NAME_WIDTH: usize = 9;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Print the samples that await a label, one JSON object a line, in the order of review
+    #[arg(long, conflicts_with = "labels")]
+    list: bool,
+    /// Take labels from lines of "ID ham|phish|spam"; - is standard input
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
 
-pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not written yet")
+pub fn run(args: Args) -> Result<ExitCode> {
+    let settings = args.common.settings()?;
+    let mut operator = Operator::open(&settings.state, &settings.monitor)?;
+    if let Some(file) = &args.labels {
+        return take_labels(&mut operator, file);
+    }
+    let (samples, mut out) = (operator.unlabelled()?, io::stdout());
+    if args.list {
+        for sample in &samples {
+            writeln!(out, "{}", serde_json::to_string(sample)?)?;
+        }
+    } else if samples.is_empty() {
+        writeln!(out, "No sample awaits a label.")?;
+    } else {
+        let term = Term::stdout();
+        ensure!(
+            term.is_term() && io::stdin().is_terminal(),
+            "review needs a terminal; without one, use --list and --labels"
+        );
+        let labelled = review(&mut operator, &samples, &term)?;
+        let status = operator.status()?;
+        term.clear_screen()?;
+        writeln!(out, "Labelled {labelled}; {} to go.", status.audit_pending)?;
+        writeln!(out, "{}: {}", status.state, status.summary)?;
+        writeln!(out, "Next: {}", super::status::next_step(&status, &args.common))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the number of samples that got a label.
+fn review(operator: &mut Operator, samples: &[Unlabelled], term: &Term) -> Result<usize> {
+    let (mut labels, mut position) = (vec![None; samples.len()], 0);
+    while let Some(sample) = samples.get(position) {
+        let given = labels[position].map(|label| format!(", labelled {label}")).unwrap_or_default();
+        term.clear_screen()?;
+        let title = format!("Audit sample {} of {}{given}", position + 1, samples.len());
+        term.write_line(&screen(&title, sample, term.size()))?;
+        let key = match term.read_key_raw()? {
+            Key::Char(letter) => Key::Char(letter.to_ascii_lowercase()),
+            other => other,
+        };
+        let label = match key {
+            Key::Char('h') => Label::Ham,
+            Key::Char('p') => Label::Phish,
+            Key::Char('s') => Label::Spam,
+            Key::Char('q') | Key::Escape | Key::CtrlC => break,
+            other => {
+                position = match other {
+                    Key::Char(' ') | Key::ArrowRight => position + 1,
+                    Key::Char('b') | Key::ArrowLeft | Key::Backspace => position.saturating_sub(1),
+                    _ => position,
+                };
+                continue;
+            }
+        };
+        labels[position] = operator.review(sample.id, label)?.is_accepted().then_some(label);
+        position += 1;
+    }
+    Ok(labels.into_iter().flatten().count())
+}
+
+fn screen(title: &str, sample: &Unlabelled, (rows, columns): (u16, u16)) -> String {
+    let (excerpt, width) = (&sample.excerpt, usize::from(columns).max(40) - NAME_WIDTH - 1);
+    let text = excerpt.text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned);
+    let fields = [
+        ("Arrived", vec![drift::local_time(sample.at)]),
+        ("From", vec![excerpt.sender.clone()]),
+        ("Subject", vec![excerpt.subject.clone()]),
+        ("Links to", excerpt.link_hosts.clone()),
+        ("Noticed", excerpt.reasons.clone()),
+        ("Text", text.collect()),
+    ];
+    let lines = fields.iter().flat_map(|(name, values)| {
+        let rows =
+            values.iter().flat_map(|value| wrapped(&printable(&value.replace('\t', " ")), width));
+        rows.enumerate().map(move |(row, text)| {
+            format!("{:NAME_WIDTH$} {text}", style(if row == 0 { name } else { "" }).dim())
+        })
+    });
+    let lines = lines.take(usize::from(rows).max(12) - 5).format("\n");
+    format!("{}\n\n{lines}\n\n{}", style(title).bold(), style(KEYS).cyan())
+}
+
+/// Folds rather than cuts, since the end of a long name or host is what gives phishing away.
+fn wrapped(mut text: &str, width: usize) -> Vec<String> {
+    let mut rows = Vec::new();
+    while !text.is_empty() {
+        let row = truncate_str(text, width, "");
+        text = &text[row.len()..];
+        rows.push(row.into_owned());
+    }
+    rows
+}
+
+/// Checks every line before it records any.
+fn take_labels(operator: &mut Operator, file: &Path) -> Result<ExitCode> {
+    let name = file.display();
+    let text = if file == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(file) };
+    let text = text.with_context(|| format!("cannot read {name}"))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let labels: Vec<_> = lines
+        .filter_map(|(line, number)| {
+            parse(line).with_context(|| format!("{name}:{number}")).transpose()
+        })
+        .try_collect()?;
+    let mut outcomes = Vec::new();
+    for (id, label) in labels {
+        outcomes.push(operator.review(id, label)?);
+    }
+    let count = |wanted| outcomes.iter().filter(|&&outcome| outcome == wanted).count();
+    let counts = [Outcome::Recorded, Outcome::Duplicate, Outcome::Unknown];
+    writeln!(io::stdout(), "{}", counts.map(|each| format!("{} {each}", count(each))).join(", "))?;
+    Ok(if count(Outcome::Unknown) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// `None` for a line with nothing on it.
+fn parse(line: &str) -> Result<Option<(MessageId, Label)>> {
+    let words = line.split([' ', '\t', ',', ';', '"']).filter(|word| !word.is_empty());
+    match words.collect_vec()[..] {
+        [] => Ok(None),
+        [id, label] => Ok(Some((id.parse()?, drift::parse_label(label)?))),
+        _ => anyhow::bail!("expected an id and one of ham, phish or spam"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_folded_with_nothing_lost() {
+        let text = "paypal.com.日本語のドメイン.example.net";
+        let rows = wrapped(text, 12);
+        assert!(rows.iter().all(|row| console::measure_text_width(row) <= 12));
+        assert_eq!(rows.concat(), text);
+    }
 }

@@ -1,0 +1,66 @@
+//! Falling back from reject to headers, which only the operator's audit can cause.
+
+use super::*;
+
+fn rejects(daemon: &Daemon) -> bool {
+    receive(daemon, [Mail::phish(9999)])[0].reply.letter == b'y'
+}
+
+/// Rejected mail has no header to take an id from.
+fn label_all_samples(daemon: &Daemon, count: usize, label: &str) {
+    daemon.wait_for_metric("phishd_audit_pending", count as f64);
+    let samples = daemon.command(["review", "--list"]).succeeds();
+    let id = |line| serde_json::from_str::<Value>(line).unwrap()["id"].as_str().unwrap().to_owned();
+    let lines: String = samples.lines().map(|line| format!("{} {label}\n", id(line))).collect();
+    daemon.command(["review", "--labels", "-"]).run_with(lines.as_bytes()).succeeded();
+}
+
+#[test]
+fn outsiders_and_users_can_raise_an_alarm_at_most() {
+    let daemon = start(QUICK);
+    let outcomes = converse(&daemon, 0..20, flagged_reply);
+    daemon.wait_for_metric("phishd_audit_pending", 20.0);
+    let ids: Vec<_> = outcomes.iter().map(id).collect();
+    daemon.command(["feedback", "ham", "--user", "bob"]).args(&ids).succeeds();
+    daemon.command(["feedback", "ham"]).args(&ids).succeeds();
+
+    let status = json(&daemon, "status");
+    assert_eq!((&status["state"], &status["audit_pending"]), (&"alarm".into(), &20.into()));
+    daemon.rewrite_settings(&format!("{QUICK}[policy]\naction = \"reject\"\n"));
+    daemon.wait_for_log("reloaded");
+    assert!(rejects(&daemon));
+}
+
+#[test]
+fn a_confirmed_alarm_stops_rejection_until_fresh_evidence_says_ok() {
+    let rejecting = format!("{QUICK}[policy]\naction = \"reject\"\n");
+    let mut daemon = start(&rejecting);
+    converse(&daemon, 0..40, clean_reply);
+    label_all_samples(&daemon, 40, "spam");
+    receive(&daemon, (100..110).map(Mail::phish));
+    label_all_samples(&daemon, 10, "ham");
+    daemon.wait_for_metric("phishd_protection_active", 1.0);
+    assert!(!rejects(&daemon) && daemon.log().contains("ERROR protection_on"));
+
+    // Neither a restart nor a new fingerprint ends it.
+    daemon.kill();
+    daemon.rewrite_settings(&format!("{rejecting}[site]\ndomains = [\"example.org\"]\n"));
+    daemon.restart();
+    assert!(!rejects(&daemon));
+    converse(&daemon, 200..235, clean_reply);
+    daemon.wait_for_metric(&in_window("reply", "clean"), 35.0);
+    assert!(!rejects(&daemon));
+
+    converse(&daemon, 235..236, clean_reply);
+    daemon.wait_for_metric("phishd_protection_active", 0.0);
+    assert!(rejects(&daemon));
+}
+
+#[test]
+fn a_setting_keeps_rejecting() {
+    let daemon = start(&format!("{QUICK}[policy]\naction = \"reject\"\nprotect = false\n"));
+    receive(&daemon, (0..10).map(Mail::phish));
+    label_all_samples(&daemon, 10, "ham");
+    daemon.wait_for_metric(r#"phishd_drift_alarm{evidence="audit"}"#, 1.0);
+    assert!(rejects(&daemon));
+}

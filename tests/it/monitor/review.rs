@@ -1,0 +1,95 @@
+//! `review`, in a real terminal and without one.
+
+use std::process::Command;
+
+use super::*;
+use crate::support::{Process, wait_until};
+
+/// A private tmux with one window.
+struct Terminal {
+    socket: String,
+    _server: Process,
+}
+
+impl Terminal {
+    fn running(daemon: &Daemon, command: &Command) -> Self {
+        let socket = daemon.scratch.join("tmux").display().to_string();
+        let server = Process::server("tmux", "tmux", ["-D", "-u", "-f/dev/null", "-S", &socket]);
+        let terminal = Self { socket, _server: server };
+        wait_until("tmux", || {
+            terminal.tmux(&["set", "-g", "remain-on-exit", "on"]).run().code == 0
+        });
+        terminal
+            .tmux(&["new-session", "-d"])
+            .arg(command.get_program())
+            .args(command.get_args())
+            .succeeds();
+        terminal
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("tmux");
+        command.args(["-N", "-S", &self.socket]).args(arguments);
+        command
+    }
+
+    fn wait_for(&self, text: &str) -> String {
+        crate::support::wait_for(text, || {
+            let screen = self.tmux(&["capture-pane", "-p", "-S-"]).succeeds();
+            screen.contains(text).then_some(screen)
+        })
+    }
+
+    fn press(&self, key: &str, then: &str) {
+        self.tmux(&["send-keys", key]).succeeds();
+        self.wait_for(then);
+    }
+}
+
+#[test]
+fn one_key_labels_a_sample_and_the_rest_wait_for_next_time() {
+    let daemon = start(QUICK);
+    let subject = "=?utf-8?q?Verify_your_PayPal_account=1B[2J=1B[Hgone?=";
+    receive(&daemon, (0..4).map(|n| Mail::phish(n).subject(subject)));
+    daemon.wait_for_metric("phishd_audit_pending", 4.0);
+
+    let terminal = Terminal::running(&daemon, &daemon.command(["review"]));
+    let screen = terminal.wait_for("q quit");
+    assert!(
+        screen.contains("sample 1 of 4") && screen.contains("service@secure-login"),
+        "{screen}"
+    );
+    terminal.press("p", "sample 2 of 4");
+    terminal.press("b", "sample 1 of 4, labelled phish");
+    terminal.press("h", "sample 2 of 4");
+    terminal.press("Space", "sample 3 of 4");
+    terminal.press("s", "sample 4 of 4");
+    terminal.press("q", "Labelled 2; 2 to go.");
+
+    daemon.wait_for_metric(&in_window("audit", "phish"), 1.0);
+    assert_eq!(daemon.command(["review", "--list"]).succeeds().lines().count(), 2);
+    assert!(daemon.command(["review"]).run().stderr.contains("needs a terminal"));
+}
+
+#[test]
+fn a_file_of_labels_is_taken_as_a_spreadsheet_saves_it_or_not_at_all() {
+    let daemon = start(QUICK);
+    let ids: Vec<_> = receive(&daemon, (0..2).map(Mail::ham)).iter().map(id).collect();
+    daemon.wait_for_metric("phishd_audit_pending", 2.0);
+    let take = |text: String| daemon.command(["review", "--labels", "-"]).run_with(text.as_bytes());
+
+    let refused = take(format!("{} ham\n{} maybe\n", ids[0], ids[1]));
+    assert!(refused.stderr.contains("-:2: the label must be"), "{}", refused.stderr);
+    let saved = format!("\u{feff}\"{}\";HAM\r\n;\r\n{},Spam\r\n", ids[0], ids[1].to_uppercase());
+    assert_eq!(take(saved).succeeded(), "2 recorded, 0 duplicate, 0 unknown\n");
+}
+
+#[test]
+fn a_sample_keeps_its_text_only_by_a_setting() {
+    for (setting, kept) in [("", false), ("keep_text = true", true)] {
+        let daemon = start(&format!("{QUICK}{setting}"));
+        receive(&daemon, [Mail::ham(0)]);
+        daemon.wait_for_metric("phishd_audit_pending", 1.0);
+        assert_eq!(daemon.command(["review", "--list"]).succeeds().contains("at lunch"), kept);
+    }
+}
