@@ -6,11 +6,11 @@
 #[path = "../tests/it/support/mod.rs"]
 mod support;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use itertools::Itertools;
 use phishd::corpus::{self, Content, Options};
 use serde::Deserialize;
 
@@ -31,38 +31,23 @@ struct Scanned {
 }
 
 fn main() -> ExitCode {
-    let (corpora, options, daemon) = (Args::parse().corpora, Options::default(), Daemon::start(""));
+    let (corpora, daemon) = (Args::parse().corpora, Daemon::start(""));
+    let lines = daemon.command(["scan", "--json"]).arg(&corpora).run().stdout;
+    let scanned = lines.lines().map(|line| serde_json::from_str::<Scanned>(line).unwrap());
+    let scanned: HashMap<_, _> = scanned.map(|one| (one.source.clone(), one)).collect();
     let mut milter = daemon.milter();
     let (mut messages, mut different, mut unscored) = (0, 0, 0);
-    for file in corpus::files(&corpora, &options).map(Result::unwrap) {
-        let raw = corpus::read(&file, &options).map_while(|item| match item.unwrap() {
-            corpus::Item { source, content: Content::Raw(bytes), .. } => Some((source, bytes)),
-            _ => None,
-        });
-        let mut raw = raw.peekable();
-        if raw.peek().is_none() {
-            continue;
-        }
-        let lines = daemon.command(["scan", "--json"]).arg(&file).run().stdout;
-        for ((source, bytes), line) in raw.zip_eq(lines.lines()) {
-            let scanned: Scanned = serde_json::from_str(line).unwrap();
-            assert_eq!(scanned.source, source);
-            let served =
-                milter.send(&Mail::raw("sender@client.example", "alice@example.org", bytes));
-            let (verdict, report) =
-                (served.verdict().unwrap(), served.header("X-Phishd-Report").unwrap());
-            let same_score =
-                scanned.score.is_some_and(|score| report.contains(&format!("score={score:.4};")));
-            messages += 1;
-            unscored += usize::from(verdict == "unscored" || scanned.verdict == "unscored");
-            if verdict != scanned.verdict || !same_score {
-                different += 1;
-                println!(
-                    "{source}: scan gives {:?}, serve {:?}",
-                    scanned.score,
-                    report.split("; ").nth(1)
-                );
-            }
+    for item in corpus::read(&corpora, &Options::default()).map(Result::unwrap) {
+        let Content::Raw(bytes) = item.content else { continue };
+        let Scanned { source, verdict, score } = &scanned[&item.source];
+        let served = milter.send(&Mail::raw("sender@client.example", "alice@example.org", bytes));
+        let report = served.header("X-Phishd-Report").unwrap();
+        let same_score = score.is_some_and(|score| report.contains(&format!("score={score:.4};")));
+        messages += 1;
+        unscored += usize::from(verdict == "unscored" || !report.contains("score="));
+        if served.verdict().as_ref() != Some(verdict) || !same_score {
+            different += 1;
+            println!("{source}: scan gives {score:?}, serve {:?}", report.split("; ").nth(1));
         }
     }
     println!("{messages} raw messages: {different} differ, {unscored} unscored");

@@ -75,6 +75,7 @@ impl Soak<'_> {
 
     /// Reporting a label again is a duplicate only if the store still has it.
     fn lost_labels(&self) -> usize {
+        assert!(!self.labels.is_empty(), "no label was acknowledged");
         self.daemon.wait_for_metric("phishd_store_up", 1.0);
         let answers = self.daemon.command(["feedback", "ham"]).args(&self.labels).run().stdout;
         self.labels.len() - answers.matches("duplicate").count()

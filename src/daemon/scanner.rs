@@ -28,11 +28,16 @@ const LOOKOUT_PERIOD: Duration = Duration::from_millis(10);
 
 /// The runtime for connections and their work. It has a thread more than the work can ever occupy.
 pub fn runtime() -> io::Result<Runtime> {
-    runtime::Builder::new_multi_thread()
-        .worker_threads(LANES + MAX_OVERDUE)
-        .thread_name("mail")
-        .enable_all()
-        .build()
+    let mut builder = runtime::Builder::new_multi_thread();
+    let runtime =
+        builder.worker_threads(LANES + MAX_OVERDUE).thread_name("mail").enable_all().build()?;
+    // Setting a timer before all others costs two system calls. This one spares each scan that.
+    runtime.spawn(async {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    });
+    Ok(runtime)
 }
 
 /// Why a message got no score.

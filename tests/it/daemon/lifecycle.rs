@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Read;
 use std::net::TcpStream;
-use std::os::unix::net::UnixDatagram;
+use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::process::{Command, Stdio};
 
 use super::{REPORT, assert_scores};
@@ -157,16 +157,12 @@ fn sockets_from_systemd_replace_the_configured_one() {
     command.args(["--listen=127.0.0.1:7000", "--listen"]).arg(&path).arg(phishd().get_program());
     command.args(["serve", "--config", "/dev/null", "--state"]).arg(scratch.join("state"));
     let mut daemon = Process::spawn("phishd", command);
-    daemon.wait_until_ready(|| daemon_is_listening(&path));
+    daemon.wait_until_ready(|| UnixStream::connect(&path).is_ok());
     assert_scores(&mut Milter::connect(&Socket::Unix(path.clone())));
     assert_scores(&mut Milter::connect(&Socket::Tcp(([127, 0, 0, 1], 7000).into())));
     assert!(TcpStream::connect("127.0.0.1:8897").is_err());
     daemon.signal(Signal::SIGTERM);
     assert!(daemon.wait().success() && path.exists());
-}
-
-fn daemon_is_listening(path: &std::path::Path) -> bool {
-    std::os::unix::net::UnixStream::connect(path).is_ok()
 }
 
 #[test]
