@@ -79,7 +79,7 @@ fn describe(study: &Study, in_detail: bool) -> String {
     };
     if fits > 0 {
         text += &format!(
-            "Estimate: about {} on {cores} CPU cores. Fits to do: {fits}.\n",
+            "Estimate: about {} on the CPU (threads: {cores}). Fits to do: {fits}.\n",
             time(effort)
         );
     }

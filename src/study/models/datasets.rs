@@ -186,8 +186,11 @@ impl Loader<'_> {
         let Some(rows) = rows.map(|rows| self.data.pool.distinct(&rows)) else { return Ok(()) };
         let [ham, phish] = self.data.pool.by_class(&rows).map(|class| class.len());
         if ham.min(phish) < SMALLEST_CLASS {
+            let published = &entry.source.published;
+            let hint = if published.is_empty() { "" } else { "; all of it is published at " };
             self.data.notes.push(format!(
-                "{name} is left out: it has {ham} ham and {phish} phishing, and needs at least {SMALLEST_CLASS} of each"
+                "{name} is left out: it has {ham} ham and {phish} phishing, and needs at least \
+                 {SMALLEST_CLASS} of each{hint}{published}"
             ));
         } else {
             let (column, is_merged, is_balanced) = (entry.paper.clone(), false, false);

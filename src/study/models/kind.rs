@@ -96,16 +96,16 @@ impl Kind {
     /// epoch and each token, where the model has those.
     pub(super) fn effort(self) -> (f64, f64) {
         match self {
-            Nb | Lr | Sgd => (10.0, 1.0),
+            Nb | Lr | Sgd => (5.0, 1.0),
             Xgb | Dt | Rf => (60.0, 5.0),
             Et => (150.0, 5.0),
-            Cnn => (100.0, 20.0),
-            Rnn => (10.0, 3.0),
-            Lstm => (30.0, 10.0),
+            Cnn => (200.0, 20.0),
+            Rnn => (4.0, 0.5),
+            Lstm => (15.0, 5.0),
             Gcn => (50.0, 100.0),
-            Bert | Roberta => (8000.0, 2500.0),
-            Distilbert => (4000.0, 1200.0),
-            Phishd => (300.0, 100.0),
+            Bert | Roberta => (6000.0, 1100.0),
+            Distilbert => (3000.0, 550.0),
+            Phishd => (300.0, 20.0),
         }
     }
 }

@@ -114,7 +114,7 @@ impl Outcome {
         }
         if let Some(frozen) = threshold::quantile(&own.ham, TARGET_FPR) {
             for target in &trial.targets {
-                let scope = Scope::Transfer(target.name.into());
+                let scope = Scope::Transfer(target.dataset.name.clone());
                 add(scope.clone(), &scores(&target.rows).rates(frozen));
                 add(scope, &[("shared_messages", Some(target.shared as f64))]);
             }

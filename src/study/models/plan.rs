@@ -90,7 +90,10 @@ impl<'a> Job<'a> {
             tokens: kind.tokens().map(|most| given(&options.tokens).map_or(most, |n| n.min(most))),
         };
         let trial = Trial::new(data, dataset, 0, size.limit);
-        let whole = Split::new(&data.pool, dataset, 0, None).size();
+        // A limit also samples the datasets that the model is carried to.
+        let tested = trial.targets.iter().map(|target| target.dataset).chain([dataset]);
+        let sizes = tested.map(|dataset| Split::new(&data.pool, dataset, 0, None).size());
+        let whole = sizes.max().unwrap_or(0);
         let departures = [
             ("limit", size.limit.filter(|&limit| limit < whole)),
             ("epochs", size.epochs.filter(|_| size.epochs != kind.epochs())),

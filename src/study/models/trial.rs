@@ -58,7 +58,7 @@ pub enum Part {
 }
 
 pub struct Target<'a> {
-    pub name: &'a str,
+    pub dataset: &'a Dataset,
     /// Its held-out messages that have no twin in the trial's own dataset.
     pub rows: Vec<usize>,
     pub shared: usize,
@@ -85,7 +85,7 @@ impl<'a> Trial<'a> {
             let test = Split::new(pool, other, seed, limit).test;
             let rows =
                 test.iter().copied().filter(|&row| !seen.contains(&campaigns[row])).collect_vec();
-            Target { name: &other.name, shared: test.len() - rows.len(), rows }
+            Target { dataset: other, shared: test.len() - rows.len(), rows }
         };
         let targets = others.map(target).collect_vec();
         let outside = pool.distinct(targets.iter().flat_map(|t| &t.rows).chain(&data.external));
@@ -118,7 +118,8 @@ impl<'a> Trial<'a> {
             ("test", &self.split.test),
             ("external", &self.data.external),
         ];
-        let targets = self.targets.iter().map(|target| (target.name, &target.rows));
+        let targets =
+            self.targets.iter().map(|target| (target.dataset.name.as_str(), &target.rows));
         let mut hasher = blake3::Hasher::new();
         hasher.update(&pool.vocabulary.to_le_bytes());
         for (name, rows) in own.into_iter().chain(targets) {

@@ -109,17 +109,19 @@ fn every_parameter_gets_the_gradient_that_finite_differences_give() -> Result<()
             let slope = gradient.sqr()?.sum_all()?.sqrt()?.to_scalar::<f32>()?;
             ensure!(slope > 1e-4, "parameter {at} has a gradient of {slope}");
 
-            let (start, distance) = (parameter.detach().copy()?, 2e-3);
+            let start = parameter.detach().copy()?;
             let loss_at = |distance: f32| {
                 parameter.set(&(&start + (gradient * f64::from(distance / slope))?)?)?;
                 anyhow::Ok(loss()?.to_scalar::<f32>()?)
             };
-            let measured = (loss_at(distance)? - loss_at(-distance)?) / (2.0 * distance);
+            // A long step may cross a ReLU's corner, and a short one drown in rounding.
+            let mut error = f32::INFINITY;
+            for step in [2e-3, 2e-4] {
+                error =
+                    error.min(((loss_at(step)? - loss_at(-step)?) / (2.0 * step) - slope).abs());
+            }
             parameter.set(&start)?;
-            ensure!(
-                (measured - slope).abs() < 0.1 * slope + 1e-4,
-                "parameter {at}: {slope}, not {measured}"
-            );
+            ensure!(error < 0.1 * slope + 1e-4, "parameter {at}: {slope} is off by {error}");
         }
         Ok(())
     };

@@ -1,14 +1,20 @@
 //! Finds a transformer's pretrained files, in a folder or at Hugging Face, and reads its shape.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
-use hf_hub::api::sync::ApiBuilder;
 use serde::Deserialize;
+use tempfile::NamedTempFile;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::study::models::{Kind, Options, PerModel};
+
+const HUB: &str = "https://huggingface.co";
+const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The parts of `config.json` that the files of weights do not already tell, under BERT's names
 /// and DistilBERT's.
@@ -54,35 +60,53 @@ impl Weights {
     }
 
     pub fn in_folder(kind: Kind, folder: &Path) -> Result<Self> {
-        Self::open(kind, |name| Ok(folder.join(name)))
+        Self::open(kind, folder)
             .with_context(|| format!("{} does not hold the weights of {kind}", folder.display()))
     }
 
-    /// Shares its cache, and the `HF_HOME` and `HF_ENDPOINT` variables, with Hugging Face's tools.
+    /// Keeps the files in the user's cache directory, and fetches only those that are not there.
     pub fn download(kind: Kind, repository: &str) -> Result<Self> {
-        let files = ApiBuilder::from_env().build()?.model(repository.into());
-        Self::open(kind, |name| Ok(files.get(name)?)).with_context(|| {
-            format!("cannot get {repository} from Hugging Face; fetch it by other means and give --weights {kind}=DIR")
-        })
+        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
+        let folder = cache.context("there is no home directory")?.join("phishd").join(repository);
+        let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| HUB.into());
+        for name in FILES.into_iter().filter(|name| !folder.join(name).exists()) {
+            let url = format!("{hub}/{repository}/resolve/main/{name}");
+            eprintln!("Downloading {url}");
+            fetch(&url, &folder, name).with_context(|| {
+                format!("cannot download {url}; get the model by other means and give --weights {kind}=DIR")
+            })?;
+        }
+        Self::in_folder(kind, &folder)
     }
 
-    fn open(kind: Kind, path_of: impl Fn(&str) -> Result<PathBuf>) -> Result<Self> {
+    fn open(kind: Kind, folder: &Path) -> Result<Self> {
         let mut hasher = blake3::Hasher::new();
-        let mut file = |name| {
-            let path = path_of(name)?;
-            (fs::File::open(&path).and_then(|file| hasher.update_reader(file)))
+        for name in FILES {
+            (fs::File::open(folder.join(name)).and_then(|file| hasher.update_reader(file)))
                 .with_context(|| format!("cannot read {name}"))?;
-            anyhow::Ok(path)
-        };
-        let config: Config =
-            serde_json::from_slice(&fs::read(file("config.json")?)?).context("config.json")?;
+        }
+        let [config, tokenizer, tensors] = FILES.map(|name| folder.join(name));
+        let config: Config = serde_json::from_slice(&fs::read(config)?).context(FILES[0])?;
         ensure!(config.model_type == kind.to_string(), "the model is a {}", config.model_type);
         ensure!(config.hidden_act == "gelu", "its activation is {}, not gelu", config.hidden_act);
         ensure!(
             config.num_hidden_layers > 0 && config.num_attention_heads > 0,
             "it has no attention"
         );
-        let (tokenizer, tensors) = (file("tokenizer.json")?, file("model.safetensors")?);
         Ok(Self { config, tokenizer, tensors, hash: hasher.finalize() })
     }
+}
+
+/// Trusts the system's certificates, as a proxy may need. The file appears only once it is whole.
+fn fetch(url: &str, folder: &Path, name: &str) -> Result<()> {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    let agent =
+        ureq::Agent::config_builder().tls_config(tls).timeout_connect(Some(CONNECT_TIMEOUT));
+    let mut body = agent.build().new_agent().get(url).call()?.into_body().into_reader();
+    fs::create_dir_all(folder)?;
+    let mut partial = NamedTempFile::new_in(folder)?;
+    io::copy(&mut body, &mut partial)?;
+    partial.persist(folder.join(name))?;
+    Ok(())
 }

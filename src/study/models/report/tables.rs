@@ -101,8 +101,8 @@ pub fn external(findings: &Findings) -> Markup {
     if rows.is_empty() {
         return html! { p { "The external validation set is missing; see " a href="#data" { "Data" } "." } };
     }
-    let [all, distinct] =
-        [rows.len(), pool.distinct(rows).len()].map(|n| page::number(n as f64, 0));
+    let [ham, phish] = pool.by_class(&pool.distinct(rows)).map(|class| class.len());
+    let [all, distinct] = [rows.len(), ham + phish].map(|count| page::number(count as f64, 0));
     let map = HeatMap {
         caption: &format!(
             "Table 7. Accuracy on the {all} rows, in percent, by the dataset trained on; darker is better"
@@ -122,7 +122,7 @@ pub fn external(findings: &Findings) -> Markup {
         ..map
     };
     html! {
-        p { "The validation set's " (all) " rows hold " (distinct) " distinct texts, which is the true size of the test." }
+        p { "The validation set's " (all) " rows hold " (distinct) " distinct texts, " (ham) " of ham and " (phish) " of phishing. That is the true size of the test." }
         (map.draw(findings))
         (once_each.draw(findings))
     }
@@ -135,7 +135,7 @@ pub fn time(findings: &Findings) -> Markup {
         metric: "train_cpu_seconds",
         factor: 1.0,
         paper: Some((&PAPER.training, 1.0)),
-        decimals: 2,
+        decimals: 3,
         shade: |seconds| (seconds.log10() + 2.0) / 5.0,
     };
     let prediction = HeatMap {

@@ -27,6 +27,7 @@ pub fn section(findings: &Findings) -> Markup {
         }
         (answer(findings))
         (overview(findings))
+        p { "Where many ham messages tie, as they do in a single tree, a threshold flags less than its target even at home." }
         @for (kind, jobs) in findings.by_model() {
             details { summary { (kind.title()) ": every pair of datasets" } (matrix(findings, jobs)) }
         }
