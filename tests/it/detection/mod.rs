@@ -1,1 +1,15 @@
-//! Tests.
+//! What the built-in detector makes of the situations that trip mail filters.
+//!
+//! Each trick is tested in several forms, beside the honest mail that looks like it. Honest senders
+//! live under `example.com` and `example.net`, phishers under `.example`, and the site is `example.org`.
+
+mod attachments;
+mod compose;
+mod encodings;
+mod knowledge;
+mod links;
+mod reports;
+mod scan;
+mod senders;
+mod stock;
+mod text;
