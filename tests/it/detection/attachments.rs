@@ -95,7 +95,8 @@ fn a_link_in_a_pdf_is_judged_like_one_in_the_body() {
     let forms = pdfs("This document is protected. Sign in to view it.", "http://203.0.113.9/o365/");
     scan(forms.map(|(name, attachment)| (name, remittance(attachment))))
         .are_phish()
-        .raise("LINK_TO_ADDRESS");
+        .raise("LINK_TO_ADDRESS")
+        .raise("ATTACHMENT_LEADS_AWAY");
 }
 
 #[test]
@@ -103,7 +104,7 @@ fn a_pdf_that_links_to_its_sender_is_clean() {
     let forms = pdfs("Spring programme, second draft", SHOP);
     scan(forms.map(|(name, attachment)| (name, from_colleague(attachment))))
         .are_clean()
-        .raise("MAIN_LINK_HOME");
+        .never_raise("ATTACHMENT_LEADS_AWAY");
 }
 
 #[test]
