@@ -1,10 +1,13 @@
-//! Measures the built-in detector on a folder of corpora:
-//! `cargo bench --bench detector -- speed|disguises|adaptation CORPORA`.
+//! Measures the built-in detector: `cargo bench --bench detector -- speed|disguises|adaptation CORPORA`
+//! on a folder of corpora, or `-- limits` on generated mail.
 
 mod adaptation;
 mod disguises;
 mod letter;
+mod limits;
 mod speed;
+#[path = "../../tests/it/support/mod.rs"]
+mod support;
 
 use std::path::Path;
 
@@ -21,7 +24,10 @@ fn main() -> Result<()> {
         ["speed", corpora] => speed::run(Path::new(corpora)),
         ["disguises", corpora] => disguises::run(Path::new(corpora)),
         ["adaptation", corpora] => adaptation::run(Path::new(corpora)),
-        _ => bail!("usage: cargo bench --bench detector -- speed|disguises|adaptation CORPORA"),
+        ["limits"] => limits::run(),
+        _ => bail!(
+            "usage: cargo bench --bench detector -- limits | speed|disguises|adaptation CORPORA"
+        ),
     }
 }
 

@@ -33,7 +33,7 @@ pub fn bylines(message: &Message) -> impl Iterator<Item = Byline> + use<> {
 
 /// Whether `mailbox` is the address of the list that the message says it came through.
 pub fn is_list(headers: &Headers, mailbox: &Mailbox) -> bool {
-    let mut posts = headers.undecoded("List-Post");
+    let mut posts = headers.undecoded("List-Post").take(1);
     !mailbox.malformed
         && posts.any(|post| post.to_lowercase().contains(&format!(":{}", mailbox.address)))
 }
@@ -43,9 +43,9 @@ fn behind_list(message: &Message) -> Option<Mailbox> {
         .from
         .first()
         .filter(|from| from.name.contains(" via ") && is_list(&message.headers, from))?;
-    let mut candidates =
+    let candidates =
         message.headers.mailboxes("X-Original-From").into_iter().chain(message.reply_to.clone());
-    candidates.find(|mailbox| !is_list(&message.headers, mailbox))
+    candidates.take(4).find(|mailbox| !is_list(&message.headers, mailbox))
 }
 
 fn forwarded_from(message: &Message) -> Option<Mailbox> {

@@ -19,6 +19,8 @@ const ESSENTIAL: [&str; 6] = [
 ];
 /// Copies of one field that are read; RFC 5322 allows one of each field that matters here.
 const MAX_COPIES: usize = 16;
+/// Mailboxes that are read of one field and its copies.
+const MAX_MAILBOXES: usize = 1000;
 
 /// Header fields in their order.
 #[derive(Clone, Debug, Default)]
@@ -91,7 +93,11 @@ impl Headers {
 
     /// The mailboxes in every field called `name`.
     pub fn mailboxes(&self, name: &str) -> Vec<Mailbox> {
-        self.undecoded(name).take(MAX_COPIES).flat_map(|value| Mailbox::list(&value)).collect()
+        self.undecoded(name)
+            .take(MAX_COPIES)
+            .flat_map(|value| Mailbox::list(&value))
+            .take(MAX_MAILBOXES)
+            .collect()
     }
 
     /// The message identifiers in every field called `name`, without their angle brackets.

@@ -73,18 +73,18 @@ fn inflate(stream: &[u8], budget: &mut Budget) -> (Vec<u8>, bool) {
 fn search(objects: &[u8], body: &mut Body) {
     static STRINGS: LazyLock<Regex> = LazyLock::new(|| {
         let key = r"/(?:U|#55)(?:R|#52)(?:I|#49)|/F|obj";
-        Regex::new(&format!(r"(?s-u)(?:{key})\s*(?:\(((?:\\.|[^\\)])*)\)|<([0-9A-Fa-f\s]+)>)"))
-            .expect("a valid pattern")
+        let string = r"\((?:\\.|[^\\)])*\)|<[0-9A-Fa-f\s]+>";
+        Regex::new(&format!(r"(?s-u)(?:{key})\s*(?:{string})")).expect("a valid pattern")
     });
     body.markup.scripts += usize::from(has(objects, "/JavaScript"));
     body.markup.redirects += usize::from(has(objects, "/Launch"));
     body.markup.forms += usize::from(has(objects, "/SubmitForm"));
-    body.add_links(STRINGS.captures_iter(objects).filter_map(|string| {
-        let bytes = match (string.get(1), string.get(2)) {
-            (Some(literal), _) => unescape(literal.as_bytes()),
-            (_, hex) => {
-                let digits: Vec<u8> =
-                    hex?.as_bytes().iter().copied().filter(u8::is_ascii_hexdigit).collect();
+    body.add_links(STRINGS.find_iter(objects).filter_map(|found| {
+        let found = found.as_bytes();
+        let bytes = match &found[memchr::memchr2(b'(', b'<', found)?..] {
+            [b'(', literal @ .., _] => unescape(literal),
+            hex => {
+                let digits: Vec<u8> = hex.iter().copied().filter(u8::is_ascii_hexdigit).collect();
                 data_encoding::HEXLOWER_PERMISSIVE.decode(&digits).ok()?
             }
         };

@@ -18,7 +18,11 @@ const COMBINED_FINDERS: usize = 9;
 /// Grey levels that part dark from light; the second finds codes drawn in a pale colour.
 const LEVELS: [u8; 2] = [128, 200];
 /// What an image costs at the least, so that a swarm of tiny ones is bounded too.
-const MIN_COST: u64 = 100_000;
+const MIN_COST: u64 = 50_000;
+/// What a decoder may allocate besides the pixels, as for a compressed colour profile.
+const MAX_SCRATCH_BYTES: u64 = 4 << 20;
+/// Codes that are decoded in one image.
+const MAX_CODES: usize = 6;
 
 /// Takes an image's pixels from the message's budget.
 pub(super) fn spend(pixels: u64, budget: &mut u64) -> Result<(), Limit> {
@@ -29,10 +33,11 @@ pub(super) fn spend(pixels: u64, budget: &mut u64) -> Result<(), Limit> {
 
 /// The links in a PNG, JPEG or GIF file; none if it cannot be decoded.
 pub(super) fn in_file(bytes: &[u8], budget: &mut u64) -> Result<Vec<Link>, Limit> {
+    spend(0, budget)?;
     let decoder =
         ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok().and_then(|mut reader| {
             let mut limits = image::Limits::default();
-            limits.max_alloc = Some(8 * MAX_IMAGE_PIXELS);
+            limits.max_alloc = Some(MAX_SCRATCH_BYTES);
             reader.limits(limits);
             reader.into_decoder().ok()
         });
@@ -68,6 +73,8 @@ pub(super) fn in_pixels(
         let image = Bitmap { width, height, dark: |x, y| grey(x, y) < level };
         let finders = image.finders();
         let corners = finders.iter().take(COMBINED_FINDERS).permutations(3);
+        let corners =
+            corners.filter(|corner| is_square(corner[0], corner[1], corner[2])).take(MAX_CODES);
         let texts = corners.filter_map(|corner| image.decode(corner[0], corner[1], corner[2]));
         texts.filter_map(|text| Link::parse(&text, Origin::QrCode)).collect::<Vec<_>>()
     });
@@ -90,6 +97,12 @@ impl Finder {
             *mean += (seen - *mean) / self.rows as f32;
         }
     }
+}
+
+/// Whether `below` is where a quarter turn about `corner` takes `right`.
+fn is_square(corner: &Finder, right: &Finder, below: &Finder) -> bool {
+    let (x, y) = (right.x - corner.x, right.y - corner.y);
+    (below.x - corner.x + y).hypot(below.y - corner.y - x) <= x.hypot(y) / 8.0
 }
 
 struct Bitmap<F> {
@@ -137,9 +150,7 @@ impl<F: Fn(usize, usize) -> bool> Bitmap<F> {
         let across = (right.x - corner.x, right.y - corner.y);
         let down = (below.x - corner.x, below.y - corner.y);
         let side = across.0.hypot(across.1);
-        if (down.0 + across.1).hypot(down.1 - across.0) > side / 8.0 {
-            return None;
-        }
+
         // A row of pixels crosses a turned finder at a slant.
         let slant = across.0.abs().max(across.1.abs()) / side;
         let module = (corner.width + right.width + below.width) / 21.0 * slant;

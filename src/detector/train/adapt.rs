@@ -59,6 +59,7 @@ pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Re
             &balanced(&rows, |row| row.fold != fold, EVIDENCE),
             Some(&offsets),
         )
+        .map(|linear| WordWeights::new(&linear))
         .inspect(|_| step())
     };
     let corrections: Vec<WordWeights> =

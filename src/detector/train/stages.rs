@@ -9,10 +9,10 @@ use crate::detector::signals::{self, Signal};
 use crate::detector::two_stage::{
     NamedWeighing, TwoStage, WORD_BITS, Weighing, WordWeights, word_row,
 };
-use crate::learn::{Matrix, logistic};
+use crate::learn::{Linear, Matrix, logistic};
 
 /// How many messages' worth of evidence each class is, against the penalty on the weights.
-const WORD_EVIDENCE: f64 = 30_000.0;
+const WORD_EVIDENCE: f64 = 10_000.0;
 const SIGNAL_EVIDENCE: f64 = 200.0;
 /// The least of its prior weight that a signal keeps.
 const MIN_PRIOR_SHARE: f32 = 0.5;
@@ -27,7 +27,7 @@ pub(super) fn fit(rows: &[Row<'_>], step: &(dyn Fn() + Sync)) -> Result<(TwoStag
         .into_par_iter()
         .map(|fold| {
             let weights = balanced(rows, |row| row.fold != fold, WORD_EVIDENCE);
-            fit_words(&matrix, rows, &weights, None).inspect(|_| step())
+            fit_first_stage(&matrix, rows, &weights).inspect(|_| step())
         })
         .collect::<Result<_>>()?;
     let wording: Vec<f64> =
@@ -73,11 +73,37 @@ pub(super) fn fit_words(
     rows: &[Row<'_>],
     weights: &[f64],
     offsets: Option<&[f64]>,
-) -> Result<WordWeights> {
+) -> Result<Linear> {
     let labels: Vec<bool> = rows.iter().map(|row| row.is_phish).collect();
     let options =
         logistic::Options { tolerance: 1e-4, max_iterations: 100, offsets, ..Default::default() };
-    Ok(WordWeights::new(&logistic::fit(matrix, &labels, weights, &options)?))
+    logistic::fit(matrix, &labels, weights, &options)
+}
+
+/// Logistic regression on words scaled by their naive Bayes log-count ratio (Wang and Manning, 2012),
+/// which keeps words that both classes use from gaining weight.
+fn fit_first_stage(matrix: &Matrix, rows: &[Row<'_>], weights: &[f64]) -> Result<WordWeights> {
+    let mean =
+        weights.iter().sum::<f64>() / weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
+    let mut counts = vec![[0.0; 2]; matrix.columns()];
+    for (words, row, weight) in itertools::izip!(matrix.iter(), rows, weights) {
+        words
+            .columns
+            .iter()
+            .for_each(|&word| counts[word as usize][usize::from(row.is_phish)] += weight / mean);
+    }
+    let seen = || counts.iter().filter(|count| **count != [0.0; 2]);
+    let [ham, phish] = [0, 1].map(|class| seen().map(|count| count[class] + 1.0).sum::<f64>());
+    let ratio = |word: usize| {
+        ((counts[word][1] + 1.0) / phish / ((counts[word][0] + 1.0) / ham)).ln().abs() as f32
+    };
+    let ratios: Vec<f32> = (0..matrix.columns()).map(ratio).collect();
+    let scaled = matrix
+        .iter()
+        .map(|words| words.iter().map(|(word, value)| (word, value * ratios[word as usize])));
+    let mut linear = fit_words(&Matrix::from_rows(matrix.columns(), scaled), rows, weights, None)?;
+    linear.weights.iter_mut().zip(&ratios).for_each(|(weight, ratio)| *weight *= ratio);
+    Ok(WordWeights::new(&linear))
 }
 
 /// Logistic regression that starts from the priors rather than from zero, and keeps their signs.
