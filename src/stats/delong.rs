@@ -75,6 +75,27 @@ mod tests {
         assert!((30..=70).contains(&rejected), "{rejected} of 1000");
     }
 
+    /// The AUCs are those of scikit-learn 1.9.1, and z and p those of MLstatkit 0.1.91.
+    #[test]
+    fn tied_and_unbalanced_scores_give_the_values_of_other_implementations() {
+        let scores = |count: u32, step: u32, shift: u32| -> Vec<f64> {
+            (0..count).map(|index| f64::from(index * step % 23 + shift) / 40.0).collect()
+        };
+        for ((ham, phish, shifts), expected) in [
+            ((60, 45, [6, 4]), [0.719259259259, 0.652962962963, 1.615828468312, 0.106131404674]),
+            ((300, 20, [9, 1]), [0.800666666667, 0.530916666667, 8.418256758564, 3.82127579996e-17]),
+            ((25, 200, [2, 3]), [0.6042, 0.6363, -0.504846041579, 0.613666974995]),
+        ] {
+            let [h0, h1] = [7, 10].map(|step| scores(ham, step, 0));
+            let [p0, p1] = shifts.map(|shift| scores(phish, 5, shift));
+            let test = paired([&h0, &h1], [&p0, &p1]).unwrap();
+            let ours = [auc(&h0, &p0).unwrap(), auc(&h1, &p1).unwrap(), test.z, test.p];
+            for (ours, theirs) in ours.into_iter().zip(expected) {
+                assert!((ours / theirs - 1.0).abs() < 1e-8, "{ours} against {theirs}");
+            }
+        }
+    }
+
     #[test]
     fn a_detector_never_differs_from_itself() {
         let (ham, phish): (&[f64], &[f64]) = (&[0.1, 0.2], &[0.8, 0.9]);
