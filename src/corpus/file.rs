@@ -7,7 +7,7 @@ use std::iter;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use flate2::read::MultiGzDecoder;
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -75,6 +75,8 @@ enum Format {
     Mbox,
     Table,
     TrecIndex,
+    /// From classic Mac OS. It would pass for one long message.
+    CrMbox,
     NoMail,
 }
 
@@ -107,6 +109,9 @@ pub fn read(Entry { path, place }: Entry) -> Result<Items> {
             numbered(source, rows.map(move |row| row.map(|(own, text)| (own.or(label), text))))
         }
         Format::TrecIndex => trec::read(path, stream.into_reader()),
+        Format::CrMbox => {
+            bail!("cannot read {source}: its lines end in CR alone; convert them to LF")
+        }
         Format::NoMail => Box::new(iter::empty()),
     })
 }
@@ -118,6 +123,8 @@ fn format(name: &str, place: &Place, head: &[u8]) -> Format {
         Format::Message
     } else if named(&[".csv", ".tsv"]) {
         Format::Table
+    } else if head.starts_with(b"From ") && !head.contains(&b'\n') && head.contains(&b'\r') {
+        Format::CrMbox
     } else if mbox::opens(head) && !named(&[".eml"]) {
         Format::Mbox
     } else if named(&[".eml"]) || HEADER_BLOCK.is_match(head) {

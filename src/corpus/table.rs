@@ -1,8 +1,8 @@
 //! Mail as a CSV table, one message to a row.
 //!
 //! The header is the line near the top that names the most known columns, so a title may lie above
-//! it, and it also settles the separator. Empty rows and repeats of the header are passed over. A
-//! row that does not fit the header is an error, since it means that quoting has gone wrong.
+//! it, and it also settles the separator. Empty rows, totals and repeats of the header are passed
+//! over. A row that does not fit the header is an error, since it means that quoting has gone wrong.
 
 use std::io::{BufRead, BufReader, Cursor, Read, Take};
 
@@ -19,6 +19,9 @@ const BODY: [&str; 8] =
     ["body", "content", "emailtext", "emailbody", "textcombined", "text", "message", "email"];
 const SUBJECT: [&str; 2] = ["subject", "emailsubject"];
 const LABEL: [&str; 6] = ["label", "emailtype", "class", "spamham", "category", "spam"];
+
+/// How a spreadsheet opens the row that adds up the labels.
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const HEADER_WITHIN_LINES: usize = 30;
@@ -49,6 +52,16 @@ impl Layout {
             |known: &[&str]| known.iter().find_map(|known| names.iter().position(|n| n == known));
         let (body, subject, label) = (column(&BODY)?, column(&SUBJECT), column(&LABEL));
         Some(Layout { separator, header, lines_above, body, subject, label })
+    }
+
+    fn holds_no_mail(&self, row: &StringRecord) -> bool {
+        let Some(first) = row.iter().map(str::trim).find(|cell| !cell.is_empty()) else {
+            return true;
+        };
+        let is_total =
+            TOTALS.iter().any(|word| first.trim_end_matches(':').eq_ignore_ascii_case(word));
+        let has_body = row.get(self.body).is_some_and(|body| !["", first].contains(&body.trim()));
+        is_total && !has_body || *row == self.header
     }
 
     fn message(&self, row: &StringRecord) -> Result<(Option<Label>, Content)> {
@@ -133,7 +146,7 @@ impl Iterator for Rows {
             let line = self.reader.position().line() + self.layout.lines_above as u64;
             let message = match self.advance() {
                 Ok(false) => return None,
-                Ok(true) if filled_width(&self.row) == 0 || self.row == self.layout.header => {
+                Ok(true) if self.layout.holds_no_mail(&self.row) => {
                     continue;
                 }
                 Ok(true) => self.layout.message(&self.row),

@@ -9,7 +9,8 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::stats::band::Band;
 
-const SIZE: (u32, u32) = (960, 400);
+const WIDTH: u32 = 960;
+const HEIGHT: u32 = 400;
 const HEADING_HEIGHT: u32 = 62;
 const INK: RGBColor = RGBColor(28, 36, 48);
 const GRID: RGBColor = RGBColor(226, 230, 235);
@@ -70,7 +71,7 @@ pub fn bars(title: &str, panels: &[Panel], y_label: &str) -> Result<String> {
     let mark = panels.iter().find_map(|panel| panel.mark).map(|(_, name)| name);
     let legend =
         Legend { names: &names, ring: has_paper.then_some("The paper's value"), dashes: mark };
-    draw(title, &legend, panels.len(), |index, area| {
+    draw(title, &legend, panels.len(), HEIGHT, |index, area| {
         let panel = &panels[index];
         let width = panel.groups.len() as f64;
         let mut chart = axes(area, &panel.title, width, None, y_label)?;
@@ -103,7 +104,9 @@ pub fn roc(title: &str, plots: &[Plot]) -> Result<String> {
     let curves = plots.iter().flat_map(|plot| &plot.curves);
     let names: Vec<&str> = curves.map(|curve| curve.name.as_str()).unique().collect();
     let legend = Legend { names: &names, ring: Some("Frozen threshold"), dashes: Some("Chance") };
-    draw(title, &legend, plots.len(), |index, area| {
+    // About the height at which the panels are square.
+    let height = (WIDTH / plots.len().max(1) as u32 + 80).min(HEIGHT);
+    draw(title, &legend, plots.len(), height, |index, area| {
         let x_label = Some("False-positive rate");
         let mut chart = axes(area, &plots[index].title, 1.0, x_label, "Phishing caught")?;
         chart.draw_series(DashedLineSeries::new([(0.0, 0.0), (1.0, 1.0)], 5, 4, INK.into()))?;
@@ -189,7 +192,7 @@ impl Legend<'_> {
         let mut label = |name: &str| -> Result<i32> {
             let x = next;
             area.draw_text(name, &text(13).pos(Pos::new(HPos::Left, VPos::Center)), (x + 20, Y))?;
-            next += 38 + 7 * name.chars().count() as i32;
+            next += 44 + 7 * name.chars().count() as i32;
             Ok(x)
         };
         for name in self.names {
@@ -213,11 +216,12 @@ fn draw(
     title: &str,
     legend: &Legend,
     panels: usize,
+    height: u32,
     draw_panel: impl Fn(usize, &Area) -> Result<()>,
 ) -> Result<String> {
     let mut svg = String::new();
     {
-        let root = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+        let root = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
         root.fill(&WHITE)?;
         root.draw_text(title, &text(17), (12, 10))?;
         legend.draw(&root)?;

@@ -54,7 +54,15 @@ pub fn compared(ours: Option<Band>, paper: Option<f64>, decimals: usize) -> Mark
         } @else {
             span.band title="not measured" { "–" }
         }
-        @if let Some(value) = paper { span.paper { "paper " (show(value)) } }
+        @if let Some(value) = paper { span.paper { "paper " (as_printed(value, decimals)) } }
+    }
+}
+
+/// The papers print a fourth decimal only now and then, and none is added or dropped here.
+fn as_printed(value: f64, decimals: usize) -> String {
+    match number(value, 4) {
+        _ if decimals < 3 => number(value, decimals),
+        four => four.strip_suffix('0').unwrap_or(&four).to_owned(),
     }
 }
 

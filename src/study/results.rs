@@ -14,7 +14,8 @@ const COLUMNS: [&str; 9] =
     ["experiment", "condition", "model", "dataset", "metric", "mean", "low", "high", "seeds"];
 
 /// A metric whose first word is one of these lies between 0 and 1, and so does its band.
-const SHARES: [&str; 8] = ["auc", "fpr", "fnr", "f1", "accuracy", "precision", "recall", "share"];
+const SHARES: [&str; 10] =
+    ["auc", "fpr", "fnr", "f1", "accuracy", "precision", "recall", "share", "threshold", "p"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Results(BTreeMap<[String; 5], Vec<f64>>);

@@ -1,6 +1,8 @@
 //! Finds a corpus under the data directory, reads it, and records exactly which bytes were read.
 
+use std::collections::HashMap;
 use std::fs;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +13,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::corpus::{self, Item, Options};
+use crate::detector::dataset::batches;
 
 /// How deep under the data directory an unpacked download may lie.
 const DEPTH: usize = 3;
@@ -30,11 +33,11 @@ pub struct Source {
     pub published: String,
 }
 
-pub struct Input {
+pub struct Input<T = Item> {
     pub files: Vec<File>,
     /// Whether it was found under a published name.
     pub published: bool,
-    pub items: Vec<Item>,
+    pub items: Vec<T>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +52,15 @@ pub struct File {
 impl Source {
     /// `None` if the corpus is not under `data`. Names match in any case, with or without `.gz`.
     pub fn read(&self, data: &Path) -> Result<Option<Input>> {
+        self.read_with(data, Some)
+    }
+
+    /// Like [`Self::read`], but holds only what `keep` makes of each message, on every core.
+    pub fn read_with<T: Send>(
+        &self,
+        data: &Path,
+        keep: impl Fn(Item) -> Option<T> + Sync,
+    ) -> Result<Option<Input<T>>> {
         ensure!(data.is_dir(), "{} is not a directory of corpora", data.display());
         let published: Vec<PathBuf> = self.files.iter().filter_map(|n| find(data, n)).collect();
         let mut input = Input { files: vec![], published: !published.is_empty(), items: vec![] };
@@ -56,11 +68,18 @@ impl Source {
             if input.published { published } else { Vec::from_iter(find(data, &self.name)) };
         for path in &paths {
             let files: Vec<PathBuf> = corpus::files(path, &Options::default()).try_collect()?;
-            let first = input.items.len();
-            input
-                .items
-                .extend(corpus::read(path, &Options::default()).try_collect::<_, Vec<_>, _>()?);
-            input.files.extend(describe(data, path, &files, &mut input.items[first..])?);
+            let mut rows = HashMap::new();
+            let map = |mut item: Item| {
+                item.source = within(data, Path::new(&item.source));
+                (file_of(&item.source).to_owned(), keep(item))
+            };
+            batches::for_each(corpus::read(path, &Options::default()), map, |mapped| {
+                let (file, kept) = mapped?;
+                *rows.entry(file).or_default() += 1;
+                input.items.extend(kept);
+                Ok(())
+            })?;
+            input.files.extend(describe(data, path, &files, &rows)?);
         }
         Ok((!paths.is_empty()).then_some(input))
     }
@@ -91,36 +110,48 @@ fn find(data: &Path, name: &str) -> Option<PathBuf> {
         .map(|(_, path)| path)
 }
 
-/// Checksums the `files` at `path` that gave `items`, and names each item from `data` on, so that
-/// no report shows where a researcher keeps them.
-fn describe(data: &Path, path: &Path, files: &[PathBuf], items: &mut [Item]) -> Result<Vec<File>> {
-    let short = |path: &Path| path.strip_prefix(data).unwrap_or(path).display().to_string();
-    for item in items.iter_mut() {
-        item.source = short(Path::new(&item.source));
-    }
-    let file = |path: &Path, parts: &[PathBuf], rows| {
-        Ok(File { path: short(path), sha256: sha256(parts)?, rows })
+fn within(data: &Path, path: &Path) -> String {
+    path.strip_prefix(data).unwrap_or(path).display().to_string()
+}
+
+/// An item's source without its `#N`.
+fn file_of(source: &str) -> &str {
+    source.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('#').unwrap_or(source)
+}
+
+/// Checksums those of the `files` at `path` that gave `rows`.
+fn describe(
+    data: &Path,
+    path: &Path,
+    files: &[PathBuf],
+    rows: &HashMap<String, usize>,
+) -> Result<Vec<File>> {
+    let describe = |path: &Path, parts: &[PathBuf], rows| {
+        Ok(File { path: within(data, path), sha256: sha256(parts)?, rows })
     };
-    if files.len() == 1 || files.len() > LISTED_FILES {
-        return Ok(vec![file(
-            files.iter().exactly_one().map_or(path, |only| only),
-            files,
-            items.len(),
-        )?]);
+    match files {
+        // TREC's index names other files, whose messages count as its rows.
+        [file] => Ok(vec![describe(file, files, rows.values().sum())?]),
+        _ if rows.len() > LISTED_FILES => Ok(vec![describe(path, files, rows.values().sum())?]),
+        _ => (files.iter())
+            .filter_map(|file| Some((file, *rows.get(&within(data, file))?)))
+            .map(|(file, rows)| describe(file, std::slice::from_ref(file), rows))
+            .collect(),
     }
-    let rows = |path: &Path| {
-        let name = short(path);
-        let number = |item: &Item| item.source.strip_prefix(&name).map(|rest| rest.chars().next());
-        items.iter().filter(|item| matches!(number(item), Some(None | Some('#')))).count()
-    };
-    let with_mail = files.iter().filter(|path| rows(path) > 0);
-    with_mail.map(|path| file(path, std::slice::from_ref(path), rows(path))).collect()
 }
 
 fn sha256(files: &[PathBuf]) -> Result<String> {
     let mut digest = Sha256::new();
     for file in files {
-        digest.update(fs::read(file).with_context(|| format!("cannot read {}", file.display()))?);
+        let mut add = || -> io::Result<()> {
+            let mut reader = BufReader::new(fs::File::open(file)?);
+            while !reader.fill_buf()?.is_empty() {
+                digest.update(reader.buffer());
+                reader.consume(reader.buffer().len());
+            }
+            Ok(())
+        };
+        add().with_context(|| format!("cannot read {}", file.display()))?;
     }
     Ok(HEXLOWER.encode(&digest.finalize()))
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::manifest::{Manifest, Role};
 use crate::corpus::duplicates;
-use crate::detector::paper::{self, METADATA_COLUMNS};
+use crate::detector::paper;
 use crate::detector::{Features, Site};
 use crate::mail::{Message, domain};
 
@@ -29,7 +29,8 @@ pub struct Mail {
     pub subject: String,
     /// A hash of the sender's registrable domain.
     pub domain: Option<i64>,
-    pub metadata: [f32; METADATA_COLUMNS],
+    /// The URL count, the urgency score, and the count of only those URLs that are written out.
+    pub metadata: [f32; 3],
     pub has_credential_term: bool,
     pub has_vocabulary: bool,
     pub has_link_placeholder: bool,
@@ -76,12 +77,15 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     /// The mail, and its text for TF-IDF.
     pub fn read(&self, message: &Message, origin: &str, is_phish: bool) -> (Mail, String) {
-        let text = paper::text(message);
+        let mut text = paper::text(message);
+        text.shrink_to_fit();
         let lower_case = text.to_lowercase();
         let has_any = |terms: &[String]| terms.iter().any(|term| lower_case.contains(term));
         let placeholder = self.role.link_placeholder.as_ref();
         let placeholders = placeholder.map_or(0, |placeholder| text.matches(placeholder).count());
         let [urls, urgency] = paper::metadata(message, &lower_case, &self.manifest.urgency);
+        let is_url = |word: &&str| word.contains("://") || word.contains("www.");
+        let written = lower_case.split_ascii_whitespace().filter(is_url).count();
         let sender = message.from.first().map(|from| domain::registrable(from.domain()));
         let mail = Mail {
             source: self.source,
@@ -89,7 +93,7 @@ impl Reader<'_> {
             origin: origin.to_owned(),
             subject: message.subject.clone(),
             domain: sender.map(|domain| xxh3_64(domain.as_bytes()).cast_signed()),
-            metadata: [urls + placeholders as f32, urgency],
+            metadata: [urls + placeholders as f32, urgency, (written + placeholders) as f32],
             has_credential_term: is_phish && has_any(&self.manifest.credential),
             has_vocabulary: !is_phish && has_any(&self.manifest.vocabulary),
             has_link_placeholder: placeholders > 0,

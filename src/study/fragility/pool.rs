@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::mail::{Edit, Mail, Reader};
@@ -54,6 +53,20 @@ pub struct Dataset {
     pub distinct: Vec<usize>,
 }
 
+/// A message with its text, and the same after each edit that changes it.
+type Parsed = ((Mail, String), Vec<(Edit, (Mail, String))>);
+
+/// `None` for a message that the source's role leaves out, or that has no letter in it.
+fn parse(reader: &Reader, item: &Item) -> Option<Parsed> {
+    let edits: &[Edit] = if is_human(&reader.role.dataset) { &[] } else { &Edit::ALL };
+    let is_phish = reader.role.take.is_phish(item.label)?;
+    let message = item.message();
+    let read = |message: &_| reader.read(message, &item.source, is_phish);
+    let edited = edits.iter().filter_map(|&edit| Some((edit, read(&edit.apply(&message)?))));
+    let (mail, text) = read(&message);
+    text.contains(char::is_alphabetic).then(|| ((mail, text), edited.collect()))
+}
+
 #[derive(Default)]
 struct Rows {
     mail: Vec<Mail>,
@@ -62,19 +75,8 @@ struct Rows {
 }
 
 impl Rows {
-    /// Returns the rows of the messages that were taken.
-    fn add(&mut self, reader: &Reader, items: Vec<Item>) -> Vec<usize> {
-        let edits: &[Edit] = if is_human(&reader.role.dataset) { &[] } else { &Edit::ALL };
-        let parse = |item: Item| {
-            let is_phish = reader.role.take.is_phish(item.label)?;
-            let message = item.message();
-            let read = |message: &_| reader.read(message, &item.source, is_phish);
-            let edited =
-                edits.iter().filter_map(|&edit| Some((edit, read(&edit.apply(&message)?))));
-            let (mail, text) = read(&message);
-            text.contains(char::is_alphabetic).then(|| ((mail, text), edited.collect_vec()))
-        };
-        let parsed: Vec<_> = items.into_par_iter().filter_map(parse).collect();
+    /// Returns the rows of the unedited messages.
+    fn add(&mut self, parsed: Vec<Parsed>) -> Vec<usize> {
         let mut rows = Vec::new();
         for (original, edited) in parsed {
             let row = self.push(original);
@@ -105,13 +107,13 @@ impl Pool {
             if role.stands_in_for.as_ref().is_some_and(was_found) {
                 continue;
             }
-            let Some(input) = role.source.read(data)? else {
+            let reader = Reader { manifest: &manifest, role, source: sources.len(), site };
+            let Some(input) = role.source.read_with(data, |item| parse(&reader, &item))? else {
                 missing.push(role.source.missing(data));
                 continue;
             };
-            let read = input.items.len();
-            let reader = Reader { manifest: &manifest, role, source: sources.len(), site };
-            let taken = rows.add(&reader, input.items);
+            let read: usize = input.files.iter().map(|file| file.rows).sum();
+            let taken = rows.add(input.items);
             if taken.is_empty() {
                 missing.push(format!(
                     "{name} is unused: none of its {read} messages has text and a label to take"

@@ -1,6 +1,5 @@
 //! Trains a detector on rows of the pool and freezes it, with its vocabulary and threshold.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -61,29 +60,33 @@ pub enum Inputs {
     Metadata,
     Urls,
     Urgency,
+    /// Combined, but links behind HTML are not counted.
+    WrittenUrls,
 }
 
 struct Encoder<'a> {
     pool: &'a Pool,
     terms: Option<Vectorizer<'a>>,
-    metadata: Range<usize>,
+    inputs: Inputs,
 }
 
 impl<'a> Encoder<'a> {
     fn fit(pool: &'a Pool, rows: &[usize], inputs: Inputs) -> Self {
-        let has_terms = matches!(inputs, Inputs::Combined | Inputs::Text);
-        let metadata = match inputs {
-            Inputs::Combined | Inputs::Metadata => 0..2,
-            Inputs::Text => 0..0,
-            Inputs::Urls => 0..1,
-            Inputs::Urgency => 1..2,
-        };
-        Encoder { pool, terms: has_terms.then(|| pool.documents.fit(rows, TERMS)), metadata }
+        let has_terms = matches!(inputs, Inputs::Combined | Inputs::Text | Inputs::WrittenUrls);
+        Encoder { pool, terms: has_terms.then(|| pool.documents.fit(rows, TERMS)), inputs }
     }
 
     fn matrix(&self, rows: &[usize]) -> Matrix {
-        let values = rows.iter().map(|&row| &self.pool.mail[row].metadata[self.metadata.clone()]);
-        let metadata = Matrix::from_dense(self.metadata.len(), values);
+        let columns: &[usize] = match self.inputs {
+            Inputs::Combined | Inputs::Metadata => &[0, 1],
+            Inputs::Text => &[],
+            Inputs::Urls => &[0],
+            Inputs::Urgency => &[1],
+            Inputs::WrittenUrls => &[2, 1],
+        };
+        let values =
+            |&row: &usize| (0..).zip(columns.iter().map(move |&c| self.pool.mail[row].metadata[c]));
+        let metadata = Matrix::from_rows(columns.len(), rows.iter().map(values));
         match &self.terms {
             Some(terms) => terms.transform(rows).beside(&metadata),
             None => metadata,
@@ -195,8 +198,8 @@ impl Frozen<'_> {
         match &self.scorer {
             Scorer::Phishd(model) => Some(model.with_calibration(calibration)),
             Scorer::Paper(classifier) => {
-                let Encoder { pool, terms, metadata } = &*self.encoder;
-                let terms = terms.as_ref().filter(|_| !metadata.is_empty())?.freeze();
+                let Encoder { pool, terms, inputs } = &*self.encoder;
+                let terms = terms.as_ref().filter(|_| *inputs == Inputs::Combined)?.freeze();
                 let urgency = pool.manifest.urgency.clone();
                 let detector = paper::Detector { terms, urgency, classifier: classifier.clone() };
                 Some(Model::paper(detector, calibration, description))

@@ -111,6 +111,8 @@ fn a_damaged_file_is_named_and_the_next_is_still_read() {
     assert!(first_error(folder.path()).contains("1.mbox.gz"));
     let last = corpus::read(folder.path(), &Options::default()).last().unwrap().unwrap();
     assert_eq!(last.message().subject, "b");
+    let classic_mac = folder.write("Inbox", mbox(&["a", "b"]).replace('\n', "\r"));
+    assert!(first_error(&classic_mac).contains("lines end in CR"));
     assert!(first_error(&folder.join("absent")).contains("absent: No such file"));
 }
 

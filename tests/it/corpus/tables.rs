@@ -35,8 +35,10 @@ fn every_published_layout_is_read() {
 
 #[test]
 fn a_table_reads_alike_however_it_was_saved() {
-    let expected =
-        [(Some(Ham), text("Lunch", "At one,\nin the café")), (Some(Phish), text("Alert", "Sign in"))];
+    let expected = [
+        (Some(Ham), text("Lunch", "At one,\nin the café")),
+        (Some(Phish), text("Alert", "Sign in")),
+    ];
     let separated = |by: &str| CLEAN.replace(',', by).replace(&format!("one{by}"), "one,");
     let utf16 = format!("\u{feff}{}", separated("\t"));
     let saved = [
@@ -46,7 +48,7 @@ fn a_table_reads_alike_however_it_was_saved() {
         format!("\u{feff}{CLEAN}").into_bytes(),
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("sep=;\n{}", separated(";")).into_bytes(),
-        format!("Message\nExported on Monday,,\n\n{CLEAN},,\n\n").into_bytes(),
+        format!("Message\nExported on Monday,,\n\n{CLEAN},,\nTotal,,1\n\n").into_bytes(),
         CLEAN.replace("subject,body,label", " Subject ,BODY,Label").into_bytes(),
         CLEAN.replace("Alert", "subject,body,label\nAlert").into_bytes(),
         CLEAN.replace(",0", ",HAM").replace(",1", ",1.0").into_bytes(),

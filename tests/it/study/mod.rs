@@ -91,7 +91,7 @@ fn the_whole_study_finds_the_failure_that_the_corpus_has_and_reports_it() {
     assert!(study.ran.stdout.contains("Random forest") && study.ran.stdout.contains("report.html"));
     assert!(study.file("figures/transfer.svg").starts_with("<svg"));
 
-    let browser = Browser::open(&format!("file://{}", study.out.join("report.html").display()));
+    let mut browser = Browser::open(&format!("file://{}", study.out.join("report.html").display()));
     assert_eq!(browser.problems(), [""; 0]);
     assert_eq!(browser.requests().len(), 1, "the report loads nothing");
     assert_eq!(browser.eval("document.querySelectorAll('figure svg').length"), 5);
@@ -135,9 +135,11 @@ fn a_saved_detector_fails_in_scan_as_it_did_in_the_study() {
             output.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
         };
         let flagged = |lines: &[serde_json::Value]| {
-            lines.iter().filter(|line| line["verdict"] == "phish").count() as f64 / lines.len() as f64
+            lines.iter().filter(|line| line["verdict"] == "phish").count() as f64
+                / lines.len() as f64
         };
-        let [familiar, unseen]: [Vec<_>; 2] = ["kaggle/Enron.csv", "kaggle/SpamAssasin.csv"].map(scan);
+        let [familiar, unseen]: [Vec<_>; 2] =
+            ["kaggle/Enron.csv", "kaggle/SpamAssasin.csv"].map(scan);
         assert!(flagged(&familiar) < 0.2 && flagged(&unseen) > 0.9, "{model}");
         let threshold = study.mean(&format!("calibration,legacy,{model},calibration,threshold"));
         assert!((familiar[0]["threshold"].as_f64().unwrap() - threshold).abs() < 1e-4);
@@ -175,7 +177,8 @@ fn a_manifest_adds_a_corpus_and_keeps_each_subject_in_one_partition() {
     };
     let rows: String = (0..10).flat_map(|s| (0..20).map(move |copy| row(s, copy))).collect();
     data.write("mine/mail.csv", format!("subject,body,label\n{rows}"));
-    let entry = "[[source]]\nname = 'mine'\ndataset = 'mine'\ntake = 'ham'\nsplit_by_subject = true";
+    let entry =
+        "[[source]]\nname = 'mine'\ndataset = 'mine'\ntake = 'ham'\nsplit_by_subject = true";
     let run = |entry: &str| {
         let file = data.write("study.toml", format!("{}\n{entry}", manifest::BUILTIN));
         let file = file.to_str().unwrap();

@@ -1,4 +1,5 @@
-//! Whether the forest's results rest on duplicate removal, header lines or placeholders.
+//! Whether the forest's results rest on duplicate removal, the URL count, header lines or
+//! placeholders.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -18,6 +19,7 @@ pub const EXPERIMENT: Experiment =
 
 const BASELINE: &str = "baseline";
 const WITH_DUPLICATES: &str = "with_duplicates";
+const WRITTEN_URLS: &str = "written_urls";
 const NO_HEADER_LINES: &str = "no_header_lines";
 const NO_PLACEHOLDERS: &str = "no_placeholders";
 const PLACEHOLDER_ONLY: &str = "placeholder_only";
@@ -31,6 +33,11 @@ fn run(round: &Round, findings: &mut Findings) -> Result<()> {
         if !is_human(dataset) {
             edit(round, dataset, &split.test, findings);
             placeholder_alone(round, dataset, &split.test, findings);
+        }
+    }
+    for forest in round.train(&round.split(LEGACY), Inputs::WrittenUrls, &[Learner::Forest])? {
+        for (dataset, split) in &round.splits {
+            measure(WRITTEN_URLS, &forest, dataset, &split.test, findings);
         }
     }
     let splits = (pool.datasets.iter())
@@ -83,13 +90,15 @@ fn placeholder_alone(round: &Round, dataset: &str, test: &Part, findings: &mut F
 fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
     let key = |condition, dataset, metric| [NAME, condition, "rf", dataset, metric];
     section.text(
-        "The forest is trained and tested again with every duplicate left in. Machine-written mail \
-         is also scored without header lines in its text, and without placeholders such as <<link>> \
-         or [NAME], which can give the label away.",
+        "The forest is trained and tested again with every duplicate left in, and again with a URL \
+         count that leaves out links behind HTML. Machine-written mail is also scored without \
+         header lines in its text, and without placeholders such as <<link>> or [NAME], which can \
+         give the label away.",
     );
     let conditions = [
         ("As in the main table", BASELINE),
         ("No duplicate removal", WITH_DUPLICATES),
+        ("Only URLs that are written out", WRITTEN_URLS),
         ("Header lines removed", NO_HEADER_LINES),
         ("Placeholders removed", NO_PLACEHOLDERS),
     ];
@@ -99,7 +108,7 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
         section.table(caption, &outcome.header("Condition"), rows);
     }
     let changed = |condition, dataset| [NAME, condition, NO_MODEL, dataset, "changed"];
-    let rows = conditions[2..].iter().map(|(name, c)| outcome.across(name, changed(c, ""), 0));
+    let rows = conditions[3..].iter().map(|(name, c)| outcome.across(name, changed(c, ""), 0));
     section.table("Test messages that each edit changes", &outcome.header("Edit"), rows);
     let detectors = outcome.learners.iter().map(|learner| {
         let name = format!("{}, without placeholders", learner.title());
