@@ -119,15 +119,13 @@ impl Walk {
         }
     }
 
-    /// The path from the top of the Maildir, or from the root if the folders have no common top.
+    /// A dotted folder's own name, and otherwise the path from the root.
     fn folder_name(&self, folder: &Path) -> String {
         let dotted = folder.file_name().and_then(|name| name.to_str()?.strip_prefix('.'));
         if let Some(name) = dotted.filter(|_| folder.parent().is_some_and(is_maildir)) {
             return name.into();
         }
-        let within_root = folder.ancestors().take_while(|above| above.starts_with(&self.root));
-        let top = within_root.skip(1).filter(|above| is_maildir(above)).last();
-        let below = folder.strip_prefix(top.unwrap_or(&self.root)).unwrap_or(Path::new(""));
+        let below = folder.strip_prefix(&self.root).unwrap_or(Path::new(""));
         match below.to_string_lossy().trim_start_matches('.') {
             "" => "INBOX".into(),
             name => name.into(),

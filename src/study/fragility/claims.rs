@@ -79,7 +79,9 @@ impl Check {
             .collect();
         let remark = match (self.band, self.standing()) {
             (None, _) => ": no data".into(),
-            _ if self.messages < FEWEST_MESSAGES => format!(": only {} messages", self.messages),
+            _ if self.messages < FEWEST_MESSAGES => {
+                format!(": too few messages, {}", self.messages)
+            }
             (_, Standing::NotTestable) => ": the band spans the bound".into(),
             (_, Standing::DoesNotHold) => ": not met".into(),
             (_, Standing::Holds) => String::new(),

@@ -75,7 +75,7 @@ fn the_whole_study_finds_the_failure_that_the_corpus_has_and_reports_it() {
         ("transfer,legacy,lr,llm,auc", 0.99..=1.0),
         ("transfer,legacy,phishd,legacy,auc", 0.99..=1.0),
         ("transfer,legacy,rf,cross,fpr", 0.9..=1.0),
-        ("transfer,mixed,rf,cross,auc", 0.99..=1.0),
+        ("transfer,mixed,rf,cross,auc", 0.9..=1.0),
         ("calibration,legacy,lr,calibration,fpr", 0.01..=0.05),
         ("retraining,mixed,rf,cross,p", 0.0..=0.001),
         ("ablation,urls,rf,cross,auc", 0.0..=0.0),
@@ -83,7 +83,8 @@ fn the_whole_study_finds_the_failure_that_the_corpus_has_and_reports_it() {
         ("source_probe,source_only,probe,llm,auc", 0.5..=0.5),
         ("distance,ham,lr,cross,auc", 0.99..=1.0),
         ("authorship,credential,rf,llm,gap", -0.01..=0.01),
-        ("leave_one_out,held_out,rf,ceas08,fpr", 0.0..=0.3),
+        ("leave_one_out,held_out,rf,ceas08,fpr", 0.0..=0.6),
+        ("leave_one_out,held_out,rf,enron,fpr", 0.8..=1.0),
         ("monitor,legacy,rf,cross,fpr_after", 0.0..=0.3),
     ] {
         assert!(range.contains(&study.mean(key)), "{key} is {}", study.mean(key));

@@ -36,9 +36,9 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
     let model = Learner::Phishd.key();
     section.text(
         "phishd's learner is trained from scratch on the same partitions as the paper's detectors. \
-         This is not the built-in model, which has seen far more varied mail. The learner reads \
-         senders and links as well as words. Where one class comes with headers and the other as \
-         bare text, it can tell them apart by that alone.",
+         This is not the built-in model, which has seen far more varied mail. Nor is it a blind \
+         test: its signals and phrase lists were developed with the public corpora at hand, and it \
+         reads headers, which only some sources have.",
     );
     let rows = [
         ("AUC", transfer::NAME, "auc"),
@@ -48,6 +48,7 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
             NAME,
             "share_significant",
         ),
+        ("Caught at 5% FPR on the dataset's own ham", transfer::NAME, "recall_at_target"),
         ("FPR at the frozen threshold", transfer::NAME, "fpr"),
         ("FNR at the frozen threshold", transfer::NAME, "fnr"),
     ];
@@ -71,7 +72,8 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
         _ => cases.iter().map(|(name, _)| name).join(", "),
     };
     section.text(&format!(
-        "Does it transfer? Count that as a mean FPR under 10% with over half of the phishing caught. \
+        "The AUC shows whether its ranking transfers. Its frozen threshold transfers if the mean FPR \
+         stays under 10% with over half of the phishing caught. \
          Cases in which it does: {}. Cases in which it does not: {}.",
         list(&passed),
         list(&failed)
