@@ -64,10 +64,10 @@ fn an_mbox_reads_alike_however_it_was_saved() {
 fn maildir(folders: &[&str]) -> Scratch {
     let root = Scratch::new();
     for folder in folders {
-        root.write(&format!("{folder}/cur/1:2,S"), message(folder));
-        root.write(&format!("{folder}/tmp/2"), message("half written"));
-        root.write(&format!("{folder}/dovecot-uidlist"), message("no mail"));
-        std::fs::create_dir(root.join(&format!("{folder}/new"))).unwrap();
+        root.write(format!("{folder}/cur/1:2,S"), message(folder));
+        root.write(format!("{folder}/tmp/2"), message("half written"));
+        root.write(format!("{folder}/dovecot-uidlist"), message("no mail"));
+        std::fs::create_dir(root.join(format!("{folder}/new"))).unwrap();
     }
     root
 }

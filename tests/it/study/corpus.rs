@@ -47,7 +47,7 @@ pub fn generate() -> Scratch {
     let separator = "From a@a.example Thu Jan  1 00:00:00 1970";
     for name in ["phishing0.mbox", "phishing3.mbox"] {
         let message = |w: &mut Writer| format!("{separator}\nSubject: Notes\n\n{}\n", w.lure());
-        data.write(&format!("nazario/{name}"), w.rows(PHISH / 2, message));
+        data.write(format!("nazario/{name}"), w.rows(PHISH / 2, message));
     }
 
     let list = |w: &mut Writer| format!("a,b,c,{HOSTILE_SUBJECT},{} list,0,1", w.lure());

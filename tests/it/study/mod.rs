@@ -131,7 +131,7 @@ fn a_saved_detector_fails_in_scan_as_it_did_in_the_study() {
         let scan = |file| {
             let mut command = phishd();
             command.args(["scan", "--json", "--model"]);
-            command.arg(study.out.join(&format!("models/legacy-{model}.model")));
+            command.arg(study.out.join(format!("models/legacy-{model}.model")));
             let output = command.arg(data.join(file)).run().stdout;
             output.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
         };
