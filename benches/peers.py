@@ -122,7 +122,8 @@ def read_scores(path: Path, manifest: dict[str, Any]) -> list[Message]:
         settings = sources[line["source"].split(" (")[0]]
         patterns = [rule for name in settings.get("undo", []) for rule in manifest["undo"][name]]
         messages.append(Message(**line, settings=settings | {"undo": patterns}))
-    return [message for message in messages if message.label != "spam"]
+    # The peers need whole messages, which text-only sources do not have.
+    return [m for m in messages if m.label != "spam" and ".mbox.gz#" in m.origin]
 
 
 def check_numbering(messages: list[Message]) -> None:
