@@ -128,8 +128,12 @@ fn codes(dictionary: &[u8], stream: &[u8], budget: &mut Budget) -> Option<Vec<Li
     if has(dictionary, "/Predictor") || bits == 0 {
         return None;
     }
-    Some(qr::in_pixels(width, height, |x, y| match bits {
+    let grey = |(y, x): (usize, usize)| match bits {
         ..8 => (samples[y * row + x / 8] >> (7 - x % 8) & 1) * 255,
         _ => samples[y * row + x * (bits / 8)],
-    }))
+    };
+    Some(qr::in_pixels(
+        width,
+        &itertools::iproduct!(0..height, 0..width).map(grey).collect::<Vec<_>>(),
+    ))
 }

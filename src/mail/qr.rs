@@ -6,7 +6,7 @@
 
 use std::io::Cursor;
 
-use image::{ImageDecoder, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageReader};
 use itertools::Itertools;
 
 use super::limits::{Limit, MAX_IMAGE_PIXELS};
@@ -47,30 +47,30 @@ pub(super) fn in_file(bytes: &[u8], budget: &mut u64) -> Result<Vec<Link>, Limit
         return Ok(Vec::new());
     }
     spend(u64::from(width) * u64::from(height), budget)?;
-    let Ok(image) = image::DynamicImage::from_decoder(decoder) else { return Ok(Vec::new()) };
-    let channels = usize::from(image.color().channel_count());
-    let step = usize::from(image.color().bytes_per_pixel()) / channels;
-    let (samples, width) = (image.as_bytes(), width as usize);
-    Ok(in_pixels(width, height as usize, |x, y| {
-        // Of a 16-bit sample in the machine's byte order, the high byte.
-        let high = if cfg!(target_endian = "little") { step - 1 } else { 0 };
-        let sample =
-            |channel| u32::from(samples[((y * width + x) * channels + channel) * step + high]);
-        let grey =
-            if channels < 3 { sample(0) } else { (sample(0) + 2 * sample(1) + sample(2)) / 4 };
-        let alpha = if channels % 2 == 0 { sample(channels - 1) } else { 255 };
-        (255 - (255 - grey) * alpha / 255) as u8
-    }))
+    let Ok(image) = DynamicImage::from_decoder(decoder) else { return Ok(Vec::new()) };
+    let grey = match image {
+        DynamicImage::ImageLuma8(image) => image.into_raw(),
+        DynamicImage::ImageRgb8(image) => {
+            greys(&image, |&[red, green, blue]| [red, green, blue, 255])
+        }
+        other => greys(&other.into_rgba8(), |&pixel: &[u8; 4]| pixel),
+    };
+    Ok(in_pixels(width as usize, &grey))
 }
 
-/// The links in an image given as a grey level for each column and row.
-pub(super) fn in_pixels(
-    width: usize,
-    height: usize,
-    grey: impl Fn(usize, usize) -> u8,
-) -> Vec<Link> {
+/// Each pixel's grey level on a white page.
+fn greys<const N: usize>(samples: &[u8], rgba: impl Fn(&[u8; N]) -> [u8; 4]) -> Vec<u8> {
+    let grey = |pixel| {
+        let [red, green, blue, alpha] = rgba(pixel).map(u16::from);
+        (255 - (((255 - (red + 2 * green + blue) / 4) * (alpha + 1)) >> 8)) as u8
+    };
+    samples.as_chunks().0.iter().map(grey).collect()
+}
+
+/// The links in an image given as rows of grey levels.
+pub(super) fn in_pixels(width: usize, grey: &[u8]) -> Vec<Link> {
     let found = LEVELS.iter().map(|&level| {
-        let image = Bitmap { width, height, dark: |x, y| grey(x, y) < level };
+        let image = Bitmap { width, height: grey.len() / width, grey, level };
         let finders = image.finders();
         let corners = finders.iter().take(COMBINED_FINDERS).permutations(3);
         let corners =
@@ -105,30 +105,57 @@ fn is_square(corner: &Finder, right: &Finder, below: &Finder) -> bool {
     (below.x - corner.x + y).hypot(below.y - corner.y - x) <= x.hypot(y) / 8.0
 }
 
-struct Bitmap<F> {
+struct Bitmap<'a> {
     width: usize,
     height: usize,
-    dark: F,
+    grey: &'a [u8],
+    level: u8,
 }
 
-impl<F: Fn(usize, usize) -> bool> Bitmap<F> {
+impl Bitmap<'_> {
+    fn is_dark(&self, x: usize, y: usize) -> bool {
+        self.grey[y.min(self.height - 1) * self.width + x.min(self.width - 1)] < self.level
+    }
+
+    /// Puts in `edges` the ends of a line of pixels, and each place where it turns dark or light.
+    fn find_edges(&self, line: &[u8], edges: &mut Vec<usize>) {
+        const BLOCK: usize = 32;
+        edges.clear();
+        edges.push(0);
+        let turns = |(before, after): (&u8, &u8)| (*before < self.level) != (*after < self.level);
+        for (index, (before, after)) in line.chunks(BLOCK).zip(line[1..].chunks(BLOCK)).enumerate()
+        {
+            // Most blocks are even, which is tested on many pixels at once.
+            if before.iter().zip(after).fold(false, |any, pair| any | turns(pair)) {
+                edges.extend(
+                    before.iter().zip(after).positions(turns).map(|at| index * BLOCK + at + 1),
+                );
+            }
+        }
+        edges.push(line.len());
+    }
+
     /// Places where runs in the ratio 1:1:3:1:1 cross, the clearest first.
     fn finders(&self) -> Vec<Finder> {
         let mut finders: Vec<Finder> = Vec::new();
         let mut checks = self.height * 8;
-        for y in (0..self.height).step_by(2) {
-            for (x, width) in patterns(0..self.width, |x| (self.dark)(x, y)) {
+        let (mut across, mut down, mut column) = (Vec::new(), Vec::new(), Vec::new());
+        for (y, row) in self.grey.chunks_exact(self.width).enumerate().step_by(2) {
+            self.find_edges(row, &mut across);
+            for (x, width) in patterns(&across) {
                 let Some(left) = checks.checked_sub(1) else { break };
                 checks = left;
-                let column =
+                let rows =
                     y.saturating_sub(width as usize)..self.height.min(y + width as usize + 1);
-                let crossing = patterns(column, |row| (self.dark)(x as usize, row)).find(
-                    |(middle, height)| {
-                        (middle - y as f32).abs() < width / 4.0
-                            && (height - width).abs() < width / 4.0
-                    },
-                );
-                let Some((y, _)) = crossing else { continue };
+                let top = rows.start as f32;
+                column.clear();
+                column.extend(rows.map(|row| self.grey[row * self.width + x as usize]));
+                self.find_edges(&column, &mut down);
+                let crossing = patterns(&down).find(|(middle, height)| {
+                    (top + middle - y as f32).abs() < width / 4.0
+                        && (height - width).abs() < width / 4.0
+                });
+                let Some(y) = crossing.map(|(middle, _)| top + middle) else { continue };
                 match finders
                     .iter()
                     .position(|known| (known.x - x).hypot(known.y - y) < width / 4.0)
@@ -155,9 +182,7 @@ impl<F: Fn(usize, usize) -> bool> Bitmap<F> {
         let slant = across.0.abs().max(across.1.abs()) / side;
         let module = (corner.width + right.width + below.width) / 21.0 * slant;
         let version = ((side / module - 10.0) / 4.0).round() as i32;
-        let is_dark = |x: f32, y: f32| {
-            (self.dark)((x as usize).min(self.width - 1), (y as usize).min(self.height - 1))
-        };
+        let is_dark = |x: f32, y: f32| self.is_dark(x as usize, y as usize);
         let ink = is_dark(corner.x, corner.y);
         let versions =
             [version, version - 1, version + 1].into_iter().filter(|near| (1..=40).contains(near));
@@ -177,21 +202,13 @@ impl<F: Fn(usize, usize) -> bool> Bitmap<F> {
 }
 
 /// The middle and length of each five runs along a line that stand as 1:1:3:1:1.
-fn patterns(
-    line: std::ops::Range<usize>,
-    dark: impl Fn(usize) -> bool,
-) -> impl Iterator<Item = (f32, f32)> {
-    let (start, end) = (line.start, line.end);
-    let mut last = None;
-    let edges = line.filter(move |&at| {
-        let now = Some(dark(at));
-        std::mem::replace(&mut last, now) != now
-    });
-    edges.chain([end.max(start)]).tuple_windows().filter_map(|(a, b, c, d, e, f)| {
-        let length = (f - a) as f32;
-        let fits = |run: usize, modules: f32| (run as f32 * 7.0 / length - modules).abs() < 0.6;
+fn patterns(edges: &[usize]) -> impl Iterator<Item = (f32, f32)> {
+    edges.array_windows().filter_map(|&[a, b, c, d, e, f]| {
+        // Each run is within 0.6 of a module, of which there are seven.
+        let fits =
+            |run: usize, modules: usize| (35 * run).abs_diff(5 * modules * (f - a)) < 3 * (f - a);
         let is_finder =
-            fits(d - c, 3.0) && [b - a, c - b, e - d, f - e].iter().all(|&run| fits(run, 1.0));
-        is_finder.then_some(((a + f) as f32 / 2.0, length))
+            fits(d - c, 3) && [b - a, c - b, e - d, f - e].iter().all(|&run| fits(run, 1));
+        is_finder.then_some(((a + f) as f32 / 2.0, (f - a) as f32))
     })
 }

@@ -138,7 +138,7 @@ fn qr_codes_are_read_at_any_scale_turn_and_polarity() {
         [(2.0, 0.0, 0, 255), (5.3, 90.0, 150, 255), (7.0, 25.0, 255, 0)]
     {
         let (sin, cos) = f32::to_radians(degrees).sin_cos();
-        let links = qr::in_pixels(500, 400, |x, y| {
+        let grey = itertools::iproduct!(0..400, 0..500).map(|(y, x)| {
             let (x, y) = ((x as f32 - 249.5) / scale, (y as f32 - 199.5) / scale);
             let (u, v) = (x * cos + y * sin + side / 2.0, y * cos - x * sin + side / 2.0);
             let inside = (0.0..side).contains(&u) && (0.0..side).contains(&v);
@@ -148,6 +148,7 @@ fn qr_codes_are_read_at_any_scale_turn_and_polarity() {
                 paper
             }
         });
+        let links = qr::in_pixels(500, &grey.collect::<Vec<u8>>());
         assert_eq!(links.iter().map(Link::host).collect::<Vec<_>>(), ["code.example"], "{scale}");
     }
 }

@@ -39,3 +39,15 @@ fn stored_features_score_as_the_message_did() {
     let stored = Features::from_bytes(&assessment.features.to_bytes()).unwrap();
     assert_eq!(model.score_features(&stored), Some(assessment.score));
 }
+
+/// Every later release must read this file, and hash words as it was trained to.
+#[test]
+fn a_version_1_file_gives_the_score_that_it_always_did() {
+    let mut bytes = Vec::new();
+    let packed = &include_bytes!("version-1.model.gz")[..];
+    std::io::copy(&mut flate2::read::GzDecoder::new(packed), &mut bytes).unwrap();
+    let model = Model::from_bytes(&bytes).unwrap();
+    let message = Message::from_text("", "the account and the mailbox");
+    assert_eq!((model.id(), model.reference_scores().len()), ("13466e22a959", 2));
+    assert!((model.assess(&message, &Site::default()).score.get() - 0.292622205).abs() < 1e-8);
+}
