@@ -1,3 +1,7 @@
 //! phishd among its neighbours, with the files in `deploy/`.
 
+mod dovecot;
 mod fuzz;
+mod manual;
+mod monitoring;
+mod story;

@@ -1,0 +1,92 @@
+//! Mail goes from Postfix into Dovecot, and a user's moves come back as reports.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::support::{Daemon, Dovecot, Imap, Mail, Mta, Postfix, Scratch, wait_until};
+
+/// Delivers that much phishing and one legitimate message, and checks where they are filed.
+fn fill_mailbox(daemon: &Daemon, dovecot: &Dovecot, phishing: usize) -> Imap {
+    let mut imap = dovecot.login("alice@example.org");
+    for folder in ["Junk", "Trash", "\"Deleted Items\"", "Archive"] {
+        imap.command(&format!("CREATE {folder}"));
+    }
+    let postfix = Postfix::start_with(&daemon.socket, &dovecot.transport());
+    let mut smtp = postfix.smtp();
+    for mail in (0..phishing).map(Mail::phish).chain([Mail::ham(0)]) {
+        smtp.submit(&mail);
+    }
+    wait_until("the deliveries", || imap.count("Junk") + imap.count("INBOX") == phishing + 1);
+    assert_eq!(imap.count("Junk"), phishing);
+    imap
+}
+
+fn reports(label: &str) -> String {
+    format!("phishd_feedback_total{{label=\"{label}\",outcome=\"recorded\"}}")
+}
+
+#[test]
+fn phishing_is_filed_into_junk_and_moves_are_reported() {
+    let mut daemon = Daemon::start("");
+    let dovecot = Dovecot::start(Scratch::new(), "", "95-phishd.conf", &daemon.state);
+    let mut imap = fill_mailbox(&daemon, &dovecot, 4);
+
+    imap.move_first("Junk", "Trash");
+    imap.move_first("Junk", "Deleted Items");
+    imap.move_first("INBOX", "Archive");
+    imap.move_first("Archive", "Junk");
+    daemon.wait_for_metric(&reports("spam"), 1.0);
+    assert_eq!(daemon.metric("phishd_feedback_total"), 1.0, "deleting or filing is no report");
+
+    imap.move_first("Junk", "INBOX");
+    daemon.wait_for_metric(&reports("ham"), 1.0);
+    daemon.wait_for_metric(r#"phishd_evidence_messages{evidence="report",verdict="phish"}"#, 1.0);
+
+    daemon.stop();
+    imap.move_first("Junk", "INBOX");
+    assert_eq!(imap.count("INBOX"), 2, "a move works while phishd is down");
+    assert!(!dovecot.log().contains("Error"), "{}", dovecot.log());
+}
+
+#[test]
+fn another_filter_still_hears_of_each_move() {
+    let (daemon, scratch) = (Daemon::start(""), Scratch::new());
+    let root = scratch.path().display().to_string();
+    let learner = scratch.write("bin/learn", format!("#!/bin/sh\ncat >>{root}/mail/learned-$1\n"));
+    fs::set_permissions(learner, fs::Permissions::from_mode(0o755)).unwrap();
+    symlink("../scripts/phishd-report", scratch.join("bin/phishd-report")).unwrap();
+    for label in ["spam", "ham"] {
+        let script =
+            format!(r#"require ["copy", "vnd.dovecot.pipe"]; pipe :copy "learn" "{label}";"#);
+        scratch.write(format!("{label}.sieve"), script);
+    }
+    scratch.write("filing.sieve", r#"if header :is "X-Spam" "Yes" { discard; }"#);
+    let usual_rspamd_settings = format!(
+        "protocol lmtp {{\n mail_plugins = sieve\n }}
+         protocol imap {{\n mail_plugins = imap_sieve\n }}
+         plugin {{
+           sieve_plugins = sieve_imapsieve sieve_extprograms
+           sieve_global_extensions = +vnd.dovecot.pipe
+           sieve_pipe_bin_dir = {root}/bin
+           sieve_before = {root}/filing.sieve
+           imapsieve_mailbox1_name = Junk
+           imapsieve_mailbox1_causes = COPY
+           imapsieve_mailbox1_before = file:{root}/spam.sieve
+           imapsieve_mailbox2_name = *
+           imapsieve_mailbox2_from = Junk
+           imapsieve_mailbox2_causes = COPY
+           imapsieve_mailbox2_before = file:{root}/ham.sieve
+         }}"
+    );
+    let dovecot =
+        Dovecot::start(scratch, &usual_rspamd_settings, "beside-rspamd.conf", &daemon.state);
+    let mut imap = fill_mailbox(&daemon, &dovecot, 1);
+
+    imap.move_first("Junk", "Archive");
+    imap.move_first("INBOX", "Junk");
+    for (label, mail) in [("ham", Mail::phish(0)), ("spam", Mail::ham(0))] {
+        daemon.wait_for_metric(&reports(label), 1.0);
+        let learned = fs::read_to_string(dovecot.scratch.join(format!("mail/learned-{label}")));
+        assert!(learned.unwrap().contains(mail.message_id()));
+    }
+}
