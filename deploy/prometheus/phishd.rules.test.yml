@@ -41,6 +41,43 @@ tests:
               summary: Your own audit labels confirm that phishd flags too much legitimate mail.
               runbook: docs/runbook.md#false-alarms-confirmed
 
+  - name: protection alerts for as long as it lasts
+    interval: 1m
+    input_series:
+      - series: 'phishd_protection_active{job="phishd",instance="a"}'
+        values: 1x9 0x5
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: PhishdProtectionActive
+        exp_alerts:
+          - exp_labels: {job: phishd, severity: warning}
+            exp_annotations:
+              summary: phishd delivers phishing with a header, in place of rejecting or holding it.
+              runbook: docs/runbook.md#protection-active
+      - {eval_time: 12m, alertname: PhishdProtectionActive}
+
+  - name: a proven rate alerts until the alarm takes over, and reports prove nothing
+    interval: 1m
+    input_series:
+      - series: 'phishd_fpr_target{job="phishd",instance="a"}'
+        values: 0.005x240
+      - series: 'phishd_fpr_lower_bound{job="phishd",instance="a",evidence="report"}'
+        values: 0.5x240
+      - series: 'phishd_fpr_lower_bound{job="phishd",instance="a",evidence="reply"}'
+        values: 0.009x89 0.2x150
+      - series: 'phishd_drift_state{job="phishd",instance="a",state="alarm"}'
+        values: 0x199 1x40
+    alert_rule_test:
+      - {eval_time: 80m, alertname: PhishdFewSendersFlagged}
+      - eval_time: 160m
+        alertname: PhishdFewSendersFlagged
+        exp_alerts:
+          - exp_labels: {job: phishd, severity: info}
+            exp_annotations:
+              summary: phishd flags too much legitimate mail, from too few domains for an alarm.
+              runbook: docs/runbook.md#few-senders-flagged
+      - {eval_time: 210m, alertname: PhishdFewSendersFlagged}
+
   - name: a phishing wave asks for an audit and raises no alarm
     interval: 1m
     input_series:

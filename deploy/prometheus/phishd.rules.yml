@@ -38,6 +38,25 @@ groups:
         annotations:
           summary: Your own audit labels confirm that phishd flags too much legitimate mail.
           runbook: docs/runbook.md#false-alarms-confirmed
+      # It outlasts the alarm: a new model or new settings start with no evidence either way.
+      - alert: PhishdProtectionActive
+        expr: max by (job) (phishd_protection_active) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: phishd delivers phishing with a header, in place of rejecting or holding it.
+          runbook: docs/runbook.md#protection-active
+      # The alarm needs five domains, which two large mail providers do not make.
+      - alert: PhishdFewSendersFlagged
+        expr: >-
+          max by (job) (phishd_fpr_lower_bound{evidence!="report"})
+          > 2 * max by (job) (phishd_fpr_target)
+          unless max by (job) (phishd_drift_state{state="alarm"}) == 1
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: phishd flags too much legitimate mail, from too few domains for an alarm.
+          runbook: docs/runbook.md#few-senders-flagged
       - alert: PhishdAuditNeeded
         expr: max by (job) (phishd_drift_state{state="warning"}) == 1
         for: 1h

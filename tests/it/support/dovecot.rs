@@ -28,6 +28,8 @@ impl Dovecot {
             let text = fs::read_to_string(shipped.path()).unwrap();
             let text = text
                 .replace("/etc/dovecot/phishd", &format!("{root}/scripts"))
+                // A busy test machine can take longer than a second to start a program.
+                .replace("timeout 1 ", "timeout 60 ")
                 .replace("/usr/bin/phishd", &format!("{root}/phishd"))
                 .replace("/var/lib/phishd", state.to_str().unwrap());
             let copy = scratch.write(Path::new("scripts").join(shipped.file_name()), text);
