@@ -7,7 +7,9 @@ use anyhow::Result;
 use console::{Style, style};
 
 use super::common::Common;
-use crate::drift::{Evidence, Operator, Reading, State, Status, bounds, local_time, percent};
+use crate::drift::{
+    Evidence, Operator, Reading, State, Status, Stretch, bounds, local_time, percent,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,9 +51,9 @@ fn print(out: &mut impl Write, status: &Status, common: &Common) -> io::Result<(
     }
     writeln!(out)?;
     let header = ["evidence", "state", "flagged", "rate", "95% bounds", "since"].map(str::to_owned);
-    let rows = status.evidence.iter().map(row);
+    let rows = status.evidence.iter().flat_map(rows);
     for [evidence, state, flagged, rate, bounds, since] in [header].into_iter().chain(rows) {
-        let line = format!("{evidence:14}{state:18}{flagged:>12} {rate:>6}  {bounds:17}{since}");
+        let line = format!("{evidence:14}{state:17}{flagged:>13} {rate:>6}  {bounds:17}{since}");
         writeln!(out, "{}", line.trim_end())?;
     }
     let (last_day, hosts) =
@@ -64,7 +66,11 @@ fn print(out: &mut impl Write, status: &Status, common: &Common) -> io::Result<(
         percent(status.limit)
     )?;
     writeln!(out, "Last day  {} of {} messages flagged", last_day.flagged, last_day.messages)?;
-    writeln!(out, "Audit     {} samples await a label", status.audit_pending)?;
+    writeln!(
+        out,
+        "Audit     {} samples await a label; its rate is weighted",
+        status.audit_pending
+    )?;
     writeln!(out, "Model     {}, threshold {:.4}", status.model, status.threshold)?;
     if status.hosts.len() > 1 {
         writeln!(out, "Hosts     {}", hosts.collect::<Vec<_>>().join(", "))?;
@@ -72,21 +78,21 @@ fn print(out: &mut impl Write, status: &Status, common: &Common) -> io::Result<(
     writeln!(out, "\nNext: {}", next_step(status, common))
 }
 
-fn row(reading: &Reading) -> [String; 6] {
-    let (window, evidence) = (reading.window, reading.evidence.to_string());
-    let since = window.since.map(local_time).unwrap_or_default();
-    if reading.evidence == Evidence::Report {
-        let floor = format!("at least {}", percent(window.fpr.lower));
-        return [
-            evidence,
-            "a floor only".into(),
-            window.flagged.to_string(),
-            "-".into(),
-            floor,
-            since,
-        ];
-    }
-    let flagged = format!("{} of {}", window.flagged, window.messages);
-    let rate = if window.messages == 0 { "-".into() } else { percent(window.fpr.estimate) };
-    [evidence, reading.state.to_string(), flagged, rate, bounds(window.fpr), since]
+fn rows(reading: &Reading) -> Vec<[String; 6]> {
+    let row = |evidence: &str, state: &str, mail: Stretch| {
+        let (flagged, range) = match reading.evidence {
+            Evidence::Report => {
+                (mail.flagged.to_string(), format!("at least {}", percent(mail.fpr.lower)))
+            }
+            _ => (format!("{} of {}", mail.flagged, mail.messages), bounds(mail.fpr)),
+        };
+        let rate = if mail.fpr.estimate.is_nan() { "-".into() } else { percent(mail.fpr.estimate) };
+        let since = mail.since.map(local_time).unwrap_or_default();
+        [evidence.into(), state.into(), flagged, rate, range, since]
+    };
+    let is_floor = reading.evidence == Evidence::Report;
+    let state = if is_floor { "a floor only" } else { reading.state.as_str() };
+    let mut rows = vec![row(reading.evidence.as_str(), state, reading.window)];
+    rows.extend(reading.rise.map(|rise| row("", "since the rise", rise)));
+    rows
 }

@@ -11,10 +11,9 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::DAY;
-use super::evidence::Evidence;
 use crate::detector::Site;
 use crate::mail::domain::organisation;
-use crate::mail::{Headers, Message};
+use crate::mail::{Headers, Mailbox, Message};
 
 /// A message to more people than this is a mailing, and the rest of them are not remembered.
 const RECIPIENTS: usize = 100;
@@ -63,12 +62,19 @@ impl HashKey {
     }
 
     fn conversation(&self, message_id: &str, address: &str) -> i64 {
-        self.hash(&[b"conversation", message_id.as_bytes(), address.as_bytes()])
+        let hash = self.hash(&[b"conversation", message_id.as_bytes(), address.as_bytes()]);
+        beside(self.correspondent(address), hash)
     }
 
     fn correspondent(&self, address: &str) -> i64 {
         self.hash(&[b"correspondent", address.as_bytes()])
     }
+}
+
+/// Gives `hash` the leading bits of `neighbour`, so that writing both changes one page of the store.
+fn beside(neighbour: i64, hash: i64) -> i64 {
+    const OWN_BITS: i64 = (1 << 44) - 1;
+    neighbour & !OWN_BITS | hash & OWN_BITS
 }
 
 fn domain_of(address: &str) -> &str {
@@ -90,6 +96,13 @@ fn is_automatic_answer(envelope_sender: &str, headers: &Headers) -> bool {
         || has_value(headers, "Precedence", |value| value == "auto_reply")
         || has_value(headers, "Content-Type", |value| value.starts_with("multipart/report"))
         || RESPONDER_HEADERS.iter().any(|name| headers.first(name).is_some())
+}
+
+/// Everyone on Cc knows our Message-ID and the other recipients, and could answer in their names.
+/// A failure is believed whoever stamped it, since a forged one only withdraws the forger's mail.
+fn looks_forged(envelope_sender: &str, from: &Mailbox, headers: &Headers) -> bool {
+    organisation(domain_of(envelope_sender)) != organisation(from.domain())
+        || has_value(headers, "Authentication-Results", |value| value.contains("dmarc=fail"))
 }
 
 /// A message that one of our users wrote.
@@ -168,9 +181,12 @@ impl Candidate {
             .dedup()
             .collect_vec();
         let authenticated = site.authenticated_sender(headers).is_some();
-        if (ancestors.is_empty() && !authenticated)
+        let envelope_sender = bare(envelope_sender);
+        let may_be_reply =
+            || !ancestors.is_empty() && !looks_forged(&envelope_sender, from, headers);
+        if !(authenticated || may_be_reply())
             || from.address.len() >= TOO_LONG
-            || is_automatic_answer(&bare(envelope_sender), headers)
+            || is_automatic_answer(&envelope_sender, headers)
         {
             return None;
         }
@@ -186,28 +202,27 @@ impl Candidate {
         })
     }
 
-    /// The hashes that would each make it known-good. The first that the store has gives its kind.
-    pub(super) fn claims(&self, key: &HashKey) -> Vec<(Evidence, i64)> {
+    /// The hashes that would each make it known-good, with the message that it would then be a
+    /// reply to, or `None` for a correspondent's. The first that the store has decides.
+    pub(super) fn claims(&self, key: &HashKey) -> Vec<(Option<&str>, i64)> {
         let replies =
-            self.ancestors.iter().map(|id| (Evidence::Reply, key.conversation(id, &self.sender)));
-        let written_to = || (Evidence::Correspondent, key.correspondent(&self.sender));
+            self.ancestors.iter().map(|id| (Some(&id[..]), key.conversation(id, &self.sender)));
+        let written_to = || (None, key.correspondent(&self.sender));
         replies.chain(self.authenticated.then(written_to)).collect()
     }
 
-    /// The caps that it counts against on the day of `at`. Its domain's cap covers its sender,
-    /// and a message that arrives once for each recipient counts once.
-    pub fn caps(&self, key: &HashKey, at: i64, daily_cap: u32) -> Vec<Cap> {
-        let domain = key.domain(&self.sender).to_le_bytes();
-        let copies = self
-            .message_id
-            .as_ref()
-            .map(|id| Cap::daily(key, at, &[b"message", self.sender.as_bytes(), id.as_bytes()], 1));
-        let mut caps = vec![
-            Cap::daily(key, at, &[b"domain", &domain], daily_cap),
-            Cap::daily(key, at, &[b"campaign", &self.campaign.to_le_bytes()], daily_cap),
-        ];
-        caps.extend(copies);
-        caps
+    /// The caps that it counts against on the day of `at`, as a reply to `answered`. Its domain's
+    /// cap covers its sender, and a message that arrives once for each recipient counts once.
+    pub fn caps(&self, key: &HashKey, answered: Option<&str>, at: i64, daily_cap: u32) -> Vec<Cap> {
+        let thread = answered.map(|id| Cap::daily(key, at, &[b"thread", id.as_bytes()], daily_cap));
+        let domain =
+            Cap::daily(key, at, &[b"domain", &key.domain(&self.sender).to_le_bytes()], daily_cap);
+        let campaign = Cap::daily(key, at, &[b"campaign", &self.campaign.to_le_bytes()], daily_cap);
+        let copies = self.message_id.as_ref().map(|id| {
+            let cap = Cap::daily(key, at, &[b"message", self.sender.as_bytes(), id.as_bytes()], 1);
+            Cap { hash: beside(domain.hash, cap.hash), ..cap }
+        });
+        [domain, campaign].into_iter().chain(copies).chain(thread).collect()
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -265,8 +280,8 @@ mod tests {
 
     fn is_reply(sender: &str, headers: &str) -> bool {
         let remembered = sent("<ann@example.org>", OURS);
-        let claims = candidate(sender, headers).map_or(Vec::new(), |mail| mail.claims(&KEY));
-        claims.iter().any(|(_, hash)| remembered.contains(hash))
+        let mail = candidate(sender, headers);
+        mail.iter().flat_map(|mail| mail.claims(&KEY)).any(|(_, hash)| remembered.contains(&hash))
     }
 
     #[test]
@@ -284,7 +299,9 @@ mod tests {
         ] {
             assert!(!is_reply(bob, headers), "{headers}");
         }
-        assert!(!is_reply("<>", "From: bob@example.net\nIn-Reply-To: <1@example.org>\n"));
+        let reply = "From: bob@example.net\nIn-Reply-To: <1@example.org>\n";
+        assert!(!is_reply("<>", reply) && !is_reply("<eve@x.test>", reply));
+        assert!(!is_reply(bob, &format!("{reply}Authentication-Results: mx; DMARC=fail\n")));
     }
 
     #[test]
@@ -310,22 +327,23 @@ mod tests {
     }
 
     #[test]
-    fn a_domain_a_campaign_and_a_repeated_message_are_capped_each_day() {
-        let admitted = |mail: &dyn Fn(u64) -> (String, u64, u64), days: i64| {
+    fn a_domain_a_campaign_a_thread_and_a_repeated_message_are_capped_each_day() {
+        let admitted = |mail: &dyn Fn(u64) -> (String, u64, u64), days: i64, answered| {
             let mut tallies = Tallies::default();
             let admit = |&n: &u64| {
                 let (sender, id, campaign) = mail(n);
                 let (message_id, ancestors) = (Some(id.to_string()), Vec::new());
                 let mail =
                     Candidate { sender, message_id, ancestors, authenticated: true, campaign };
-                tallies.admit(&mail.caps(&KEY, n as i64 % days * DAY, 5))
+                tallies.admit(&mail.caps(&KEY, answered, n as i64 % days * DAY, 5))
             };
             (0..40).filter(admit).count()
         };
-        assert_eq!(admitted(&|n| (format!("a@d{n}.com"), n, n), 1), 40);
-        assert_eq!(admitted(&|n| (format!("a{n}@d{n}.example.com"), n, n), 1), 5);
-        assert_eq!(admitted(&|n| (format!("a@d{n}.github.io"), n, n), 2), 10);
-        assert_eq!(admitted(&|n| (format!("a@d{n}.com"), n, 0), 1), 5);
-        assert_eq!(admitted(&|n| ("a@example.com".to_owned(), 0, n), 1), 1);
+        assert_eq!(admitted(&|n| (format!("a@d{n}.com"), n, n), 1, None), 40);
+        assert_eq!(admitted(&|n| (format!("a{n}@d{n}.example.com"), n, n), 1, None), 5);
+        assert_eq!(admitted(&|n| (format!("a@d{n}.github.io"), n, n), 2, None), 10);
+        assert_eq!(admitted(&|n| (format!("a@d{n}.com"), n, 0), 1, None), 5);
+        assert_eq!(admitted(&|n| ("a@example.com".to_owned(), 0, n), 1, None), 1);
+        assert_eq!(admitted(&|n| (format!("a@d{n}.com"), n, n), 1, Some("1@example.org")), 5);
     }
 }

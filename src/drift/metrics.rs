@@ -50,6 +50,7 @@ pub(super) struct Metrics {
     estimate: GaugeVec,
     lower: GaugeVec,
     upper: GaugeVec,
+    since_rise: GaugeVec,
     target: Gauge,
     state: GaugeVec,
     alarm: GaugeVec,
@@ -77,6 +78,8 @@ impl Metrics {
                 "Lower end of the 95% interval; for reports, a floor.", &["evidence"])?,
             upper: gauges("phishd_fpr_upper_bound",
                 "Upper end of the 95% interval.", &["evidence"])?,
+            since_rise: gauges("phishd_fpr_since_rise",
+                "In an alarm, the rate since the rise began; otherwise NaN.", &["evidence"])?,
             target: Gauge::new("phishd_fpr_target",
                 "The false-positive rate aimed for.")?,
             state: gauges("phishd_drift_state",
@@ -112,7 +115,7 @@ impl Metrics {
         fn all<C: Collector + Clone + 'static>(registry: &Registry, each: &[&C]) -> Result<()> {
             each.iter().try_for_each(|&collector| registry.register(Box::new(collector.clone())))
         }
-        all(registry, &[&self.estimate, &self.lower, &self.upper])?;
+        all(registry, &[&self.estimate, &self.lower, &self.upper, &self.since_rise])?;
         all(registry, &[&self.state, &self.alarm, &self.window])?;
         all(registry, &[&self.target, &self.audit_pending, &self.store_up])?;
         all(registry, &[&self.known_good, &self.feedback])?;
@@ -134,6 +137,8 @@ impl Metrics {
             self.estimate.with_label_values(&[kind]).set(window.fpr.estimate);
             self.lower.with_label_values(&[kind]).set(window.fpr.lower);
             self.upper.with_label_values(&[kind]).set(window.fpr.upper);
+            let since_rise = reading.rise.map_or(f64::NAN, |rise| rise.fpr.estimate);
+            self.since_rise.with_label_values(&[kind]).set(since_rise);
             self.alarm.with_label_values(&[kind]).set((reading.state == State::Alarm).into());
             for (flagged, count) in
                 [(true, window.flagged), (false, window.messages - window.flagged)]

@@ -162,13 +162,12 @@ impl Operator {
             Ok(())
         }))?;
         let labelled = |(entries, features): (Vec<Entry>, Features)| {
-            // Every label reaches the report entry, so where there is one it has the latest.
-            let latest = entries.iter().max_by_key(|entry| entry.evidence)?;
+            let latest = entries.iter().max_by_key(|entry| precedence(entry))?;
             let label = latest.label.filter(|&label| label != Label::Spam)?;
             let fair =
                 entries.iter().filter(|e| e.evidence != Evidence::Report && e.label == Some(label));
-            let weight = fair.clone().map(Entry::weight).reduce(f64::min);
-            let current = fair.filter(|entry| current.contains(&(entry.id, entry.evidence)));
+            let weight = fair.map(Entry::weight).reduce(f64::min);
+            let current = entries.iter().filter(|e| current.contains(&(e.id, e.evidence)));
             Some(Labelled {
                 features,
                 label,
@@ -196,6 +195,18 @@ impl Operator {
             &scores.context("this kind of model cannot score stored mail")?,
             target,
         )
+    }
+}
+
+/// Whose label a message is trained with. The operator's reach every entry, so entries differ only
+/// after a user's report. That yields to the audit, and a move into Junk says too little to undo
+/// that mail is known-good.
+fn precedence(entry: &Entry) -> u8 {
+    match (entry.evidence, entry.label) {
+        (Evidence::Audit, _) => 3,
+        (Evidence::Report, Some(Label::Spam)) => 0,
+        (Evidence::Report, _) => 2,
+        (Evidence::Reply | Evidence::Correspondent, _) => 1,
     }
 }
 

@@ -26,16 +26,8 @@ impl Protection {
         if on == self.is_on() {
             return;
         }
-        let remembered = if on {
-            tracing::error!(
-                cause = "the audit confirmed that false alarms are too many",
-                "protection_on"
-            );
-            fs::write(&self.marker, "")
-        } else {
-            tracing::info!(cause = "fresh evidence says ok", "protection_off");
-            fs::remove_file(&self.marker)
-        };
+        let remembered =
+            if on { fs::write(&self.marker, "") } else { fs::remove_file(&self.marker) };
         if let Err(error) = remembered {
             tracing::warn!(file = ?self.marker, error = ?error.to_string(), "protection_not_saved");
         }

@@ -14,7 +14,7 @@ use super::id::MessageId;
 use crate::stats::interval::Interval;
 
 /// The most entries of one kind that the store keeps.
-pub(super) const KEPT: usize = 20_000;
+pub(super) const KEPT: usize = 10_000;
 
 /// The latest messages that the bounds cover: enough to hold twenty false alarms at the target,
 /// which is about what it takes to tell the target from twice the target.

@@ -60,8 +60,8 @@ impl Settings {
              leave it out for SQLite"
         );
         ensure!(
-            self.target_fpr.is_none_or(|target| (0.0002..=0.25).contains(&target)),
-            "monitor.target_fpr must be between 0.0002 and 0.25; write 0.5% as 0.005"
+            self.target_fpr.is_none_or(|target| (0.0005..=0.25).contains(&target)),
+            "monitor.target_fpr must be between 0.0005 and 0.25; write 0.5% as 0.005"
         );
         ensure!(
             self.min_catch_rate > 0.0 && self.min_catch_rate < 1.0,

@@ -11,7 +11,7 @@ use super::reading::{self, Reading, State};
 use super::settings::Settings;
 use super::traffic::{Comparison, Counts};
 use super::view::{Host, View};
-use super::{DAY, percent};
+use super::{DAY, local_time, percent};
 
 /// A warning asks for an audit, and this many labels on the last day's mail answer it.
 const ANSWERING_LABELS: usize = 30;
@@ -129,10 +129,8 @@ impl Status {
             State::Alarm => {
                 let rises = self.evidence.iter().filter_map(|reading| {
                     let rise = reading.rise?;
-                    let (flagged, messages, covers) = (rise.flagged, rise.messages, reading.covers);
-                    Some(format!(
-                        "for {covers} ({flagged} of the last {messages} legitimate messages)"
-                    ))
+                    let (rate, since) = (percent(rise.fpr.estimate), local_time(rise.since?));
+                    Some(format!("for {} (about {rate} since {since})", reading.covers))
                 });
                 let summary = format!("False alarms are over {limit} {}.", rises.format(" and "));
                 (summary, "Find the remedy: phishd diagnose")

@@ -15,7 +15,7 @@ use super::traffic::Traffic;
 use crate::corpus::Label;
 
 /// A host that has been silent this long is taken to be gone.
-pub(super) const HOST_SECONDS: i64 = 600;
+const HOST_SECONDS: i64 = 600;
 
 /// A daemon, as it last described itself.
 #[derive(Clone, Debug, Serialize)]
@@ -42,21 +42,29 @@ impl Host {
     }
 }
 
+/// An alarm that the audit confirmed.
+pub(super) struct Confirmation {
+    pub fingerprint: i64,
+    pub model: String,
+    /// The last message that confirmed it.
+    pub id: MessageId,
+}
+
 pub(super) struct View {
     /// The host whose fingerprint and target apply.
     pub host: Host,
     pub revision: i64,
     pub traffic: Traffic,
     pub hosts: Vec<Host>,
-    /// The latest message by which the audit confirmed an alarm, under any fingerprint.
-    pub confirmed: Option<MessageId>,
+    /// Under any fingerprint.
+    pub confirmations: Vec<Confirmation>,
     entries: [BTreeMap<MessageId, Entry>; Evidence::ALL.len()],
 }
 
 impl View {
     pub fn new(host: Host) -> Self {
-        let (traffic, hosts, entries) = Default::default();
-        Self { host, revision: 0, traffic, hosts, confirmed: None, entries }
+        let (traffic, hosts, confirmations, entries) = Default::default();
+        Self { host, revision: 0, traffic, hosts, confirmations, entries }
     }
 
     pub fn extend(&mut self, entries: impl IntoIterator<Item = Entry>) {
@@ -109,19 +117,32 @@ impl View {
     }
 
     /// Whether reject and quarantine must wait. Only the operator's audit labels can start that,
-    /// and it lasts until the mail that came after them says `ok`.
+    /// and it lasts until the mail that came after them says `ok`. While the model is the same, the
+    /// audit has to say so: replies were most likely fine all along.
     pub fn needs_protection(&self, readings: &[Reading], window_start: i64) -> bool {
-        let target = self.host.target;
-        let is_freshly_ok = |confirmed: MessageId| {
+        let (target, audit) = (self.host.target, Evidence::Audit as usize);
+        let is_over = |confirmed: &Confirmation| {
             let fresh = readings[..Evidence::FAIR.len()].iter().map(|reading| {
-                let first = reading.ham.partition_point(|entry| entry.id <= confirmed);
+                let first = reading.ham.partition_point(|entry| entry.id <= confirmed.id);
                 Reading::of(reading.evidence, reading.ham[first..].to_vec(), target, window_start)
             });
+            let fresh = fresh.collect_vec();
             reading::combined(readings, target) == State::Ok
-                && reading::combined(&fresh.collect_vec(), target) == State::Ok
+                && reading::combined(&fresh, target) == State::Ok
+                && (confirmed.model != self.host.model || fresh[audit].state == State::Ok)
         };
-        readings[Evidence::Audit as usize].state == State::Alarm
-            || self.confirmed.is_some_and(|confirmed| !is_freshly_ok(confirmed))
+        readings[audit].state == State::Alarm || !self.confirmations.iter().all(is_over)
+    }
+
+    /// The confirmations that this host may end: all but those that another live host is under.
+    pub fn own_confirmations(&self, now: i64) -> impl Iterator<Item = &Confirmation> {
+        self.confirmations.iter().filter(move |Confirmation { fingerprint, .. }| {
+            *fingerprint == self.host.fingerprint
+                || !self
+                    .hosts
+                    .iter()
+                    .any(|host| host.fingerprint == *fingerprint && host.is_live(now))
+        })
     }
 
     /// The legitimate mail that stands for the mail to come, for each fair kind: the window, and
@@ -231,9 +252,16 @@ pub(super) mod tests {
 
         let mut other_model = Story::new();
         other_model.ham(Evidence::Reply, false, 1000);
-        other_model.view.confirmed = Some(other_model.issuer.issue(NOW, true));
+        let id = other_model.issuer.issue(NOW, true);
+        other_model.view.confirmations =
+            vec![Confirmation { fingerprint: 2, model: "old".into(), id }];
         assert!(other_model.ham(Evidence::Reply, false, 367).status().protection);
         assert!(!other_model.ham(Evidence::Reply, false, 1).status().protection);
+
+        let mut same_model = other_model;
+        same_model.view.confirmations[0].model = same_model.view.host.model.clone();
+        assert!(same_model.status().protection);
+        assert!(!same_model.ham(Evidence::Audit, false, 368).status().protection);
     }
 
     #[test]

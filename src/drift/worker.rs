@@ -24,13 +24,17 @@ use super::monitor::Shared;
 use super::reading::State;
 use super::status::Status;
 use super::store::{Batch, Labeller, Location, Store, Submission};
-use super::view::{HOST_SECONDS, View};
+use super::view::{Confirmation, View};
 use super::{features_of, now};
 
 const TICK: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_secs(15);
 const PRUNING: Duration = Duration::from_secs(3600);
 const JOURNAL_REWRITING: Duration = Duration::from_secs(86_400);
+
+/// Known-good messages that keep their features in each period. On a busy site more would only
+/// be written to be pruned, and would crowd out the mail of other days.
+const FEATURES: (usize, Duration) = (2500, Duration::from_secs(3600));
 
 /// Writing this many rows brings the next pruning forward.
 const ROWS_BETWEEN_PRUNINGS: usize = 200_000;
@@ -66,6 +70,8 @@ pub(super) struct Worker {
     /// The store's counters for this host, as last read.
     counters: Option<HashMap<String, i64>>,
     rows_since_pruning: usize,
+    features_left: usize,
+    features_renewed: Done,
     announced: Done,
     pruned: Done,
     journal_rewritten: Done,
@@ -84,6 +90,8 @@ impl Worker {
             issuers: Vec::new(),
             counters: None,
             rows_since_pruning: 0,
+            features_left: 0,
+            features_renewed: Done::default(),
             announced: Done::default(),
             pruned: Done::default(),
             journal_rewritten: Done::default(),
@@ -219,7 +227,13 @@ impl Worker {
         if self.batch.is_empty() {
             return Ok(());
         }
-        let written = store.write(&self.batch, self.shared.settings.daily_cap, now()).await?;
+        if self.features_renewed.is_due(FEATURES.1) {
+            self.features_left = FEATURES.0;
+            self.features_renewed.mark();
+        }
+        let daily_cap = self.shared.settings.daily_cap;
+        let written = store.write(&self.batch, daily_cap, self.features_left, now()).await?;
+        self.features_left = self.features_left.saturating_sub(written.known_good.len());
         let metrics = &self.shared.metrics;
         metrics.sent.inc_by(mem::take(&mut self.batch).sent.len() as u64);
         metrics.capped.inc_by(written.capped as u64);
@@ -256,15 +270,18 @@ impl Worker {
         let (status, view) = (Status::of(&self.view, &self.shared.settings, now()), &self.view);
         self.shared.pending().sampler.update(&status.traffic.last_day);
         self.shared.protection.set(status.protection);
-        let fingerprint = view.host.fingerprint;
-        match status.reading(Evidence::Audit).alarm {
-            Some((_, last)) if view.confirmed < Some(last) => {
-                store.confirm(fingerprint, last).await?
+        if let Some((_, id)) = status.reading(Evidence::Audit).alarm {
+            let (fingerprint, model) = (view.host.fingerprint, view.host.model.clone());
+            // Hosts whose targets differ must not overwrite each other by turns.
+            let is_known =
+                |known: &Confirmation| known.fingerprint == fingerprint && known.id >= id;
+            if !view.confirmations.iter().any(is_known) {
+                store.confirm(Confirmation { fingerprint, model, id }).await?;
             }
-            None if view.confirmed.is_some() && !status.protection => {
-                store.lift(fingerprint, status.at - HOST_SECONDS).await?;
+        } else if !status.protection {
+            for confirmation in view.own_confirmations(status.at) {
+                store.lift(confirmation).await?;
             }
-            _ => {}
         }
         self.publish(status);
         Ok(())

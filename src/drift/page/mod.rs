@@ -5,7 +5,7 @@ mod plots;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::evidence::Evidence;
-use super::reading::{Reading, State, window_size};
+use super::reading::{Reading, State, Stretch, window_size};
 use super::status::Status;
 use super::{bounds, local_time, percent};
 
@@ -120,11 +120,20 @@ fn row(reading: &Reading) -> Markup {
                 td.number { "at least " (percent(window.fpr.lower)) }
             } @else {
                 td { (badge(reading.state)) }
-                td.number { (window.flagged) " of " (window.messages) }
-                td.number { @if window.messages > 0 { (percent(window.fpr.estimate)) } @else { "–" } }
-                td.number { (bounds(window.fpr)) }
+                (figures(window))
             }
         }
+        @if let Some(rise) = reading.rise {
+            tr.rise { td {} td colspan="2" { "since the rise began" } (figures(rise)) }
+        }
+    }
+}
+
+fn figures(mail: Stretch) -> Markup {
+    html! {
+        td.number { (mail.flagged) " of " (mail.messages) }
+        td.number { @if mail.messages > 0 { (percent(mail.fpr.estimate)) } @else { "–" } }
+        td.number { (bounds(mail.fpr)) }
     }
 }
 

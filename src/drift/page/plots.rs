@@ -11,11 +11,11 @@ use crate::drift::{DAY, local_time, percent};
 use crate::stats::interval::Interval;
 
 const HEIGHT: f64 = 170.0;
-const LEFT: f64 = 40.0;
+const LEFT: f64 = 50.0;
 const TOP: f64 = 8.0;
 const BOTTOM: f64 = HEIGHT - 22.0;
 
-/// The logarithmic axis runs from 100% down by this many powers of ten, unless the target is lower.
+/// The logarithmic axis of a bar chart runs from 100% down by this many powers of ten.
 const DECADES: f64 = 3.0;
 
 /// Points on a curve.
@@ -43,6 +43,7 @@ impl Frame {
                 @for rate in rates {
                     (self.level("grid", rate))
                     text x=(LEFT - 5.0) y=(self.y(rate) + 4.0) text-anchor="end" {
+                        @if self.y(rate) == BOTTOM { "≤" }
                         ((rate * 1e6).round() / 1e4) "%"
                     }
                 }
@@ -82,7 +83,7 @@ fn round(coordinate: f64) -> f64 {
 
 /// The rate and its bounds as they stood at each point, with the messages evenly spaced.
 pub fn rate(reading: &Reading, status: &Status) -> Markup {
-    let frame = Frame { width: 310.0, decades: (0.3 - status.target.log10()).ceil().max(DECADES) };
+    let frame = Frame { width: 310.0, decades: (1.0 - status.target.log10()).ceil() };
     let ham = &reading.ham;
     let history = (1..=POINTS).map(|point| (ham.len() * point).div_ceil(POINTS)).map(|end| {
         let Some(last) = ham[..end].last() else { return reading.window.fpr };
@@ -109,6 +110,14 @@ pub fn rate(reading: &Reading, status: &Status) -> Markup {
         g class=(reading.state) {
             polygon.band points=(band.collect::<String>()) {}
             polyline.curve points=(points(|rate| rate.estimate).concat()) {}
+            @if let Some(rise) = reading.rise {
+                @let (left, right) = (1.0 - rise.messages as f64 / ham.len() as f64, frame.x(1.0));
+                @let (left, y) = (frame.x(left.min(0.97)), frame.y(rise.fpr.estimate));
+                line.since x1=(left) x2=(right) y1=(y) y2=(y) {}
+                text x=(right) y=(if y > 30.0 { y - 6.0 } else { y + 14.0 }) text-anchor="end" {
+                    "since the rise"
+                }
+            }
         }
         (frame.level("limit", status.limit))
         (frame.level("target", status.target))

@@ -4,24 +4,31 @@
 use anyhow::Result;
 
 use super::Store;
+use super::read::message_id;
 use super::sql::values;
-use crate::drift::id::MessageId;
+use crate::drift::view::Confirmation;
 
 impl Store {
-    /// Records that the audit has confirmed an alarm, last by the message `id`.
-    pub async fn confirm(&mut self, fingerprint: i64, id: MessageId) -> Result<()> {
+    pub(super) async fn confirmations(&mut self) -> Result<Vec<Confirmation>> {
+        let rows: Vec<(i64, String, Vec<u8>)> =
+            self.select("SELECT fingerprint, model, id FROM confirmations", values![]).await?;
+        let confirmation = |(fingerprint, model, id): (i64, String, Vec<u8>)| {
+            Ok(Confirmation { fingerprint, model, id: message_id(&id)? })
+        };
+        rows.into_iter().map(confirmation).collect()
+    }
+
+    pub async fn confirm(&mut self, confirmation: Confirmation) -> Result<()> {
         self.begin().await?;
-        let update = "(fingerprint) DO UPDATE SET id = excluded.id";
-        self.insert("confirmations", [values![fingerprint, id]], update).await?;
+        let row = values![confirmation.fingerprint, confirmation.model, confirmation.id];
+        self.insert("confirmations", [row], "(fingerprint) DO UPDATE SET id = excluded.id").await?;
         self.commit().await
     }
 
-    /// Forgets the confirmed alarms, except those of other fingerprints that a live host runs.
-    pub async fn lift(&mut self, fingerprint: i64, live_since: i64) -> Result<()> {
+    pub async fn lift(&mut self, confirmation: &Confirmation) -> Result<()> {
         self.begin().await?;
-        let sql = "DELETE FROM confirmations WHERE fingerprint = $1 \
-            OR fingerprint NOT IN (SELECT fingerprint FROM hosts WHERE at >= $2)";
-        self.execute(sql, values![fingerprint, live_since]).await?;
+        let sql = "DELETE FROM confirmations WHERE fingerprint = $1 AND id = $2";
+        self.execute(sql, values![confirmation.fingerprint, confirmation.id]).await?;
         self.commit().await
     }
 }

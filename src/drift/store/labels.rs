@@ -34,7 +34,7 @@ pub struct Submission {
 }
 
 impl Store {
-    /// `features` is called only if the label is recorded and the store has none for the message.
+    /// `features` is called only if the label is accepted and the store has none for the message.
     pub async fn label(
         &mut self,
         submission: &Submission,
@@ -46,7 +46,13 @@ impl Store {
         let Submission { id, label, by } = submission;
         let outcome = match self.changes(*id, *label, by).await? {
             None => Outcome::Unknown,
-            Some(changed) if changed.is_empty() => Outcome::Duplicate,
+            Some(changed) if changed.is_empty() => {
+                // The first report may have been a bare id.
+                if let Some(id) = id {
+                    self.features(*id, features).await?;
+                }
+                Outcome::Duplicate
+            }
             Some(_) if !self.has_room(by, now).await? => Outcome::Capped,
             Some(changed) => {
                 self.record(changed, features, host, revision).await?;
@@ -81,7 +87,9 @@ impl Store {
         }
         let corrects = !matches!(by, Labeller::User { .. });
         entries.retain(|entry| entry.evidence == own || (corrects && entry.label.is_some()));
-        entries.retain(|entry| entry.label != Some(label));
+        // A user who moves known phishing into Junk agrees with its label.
+        let agreed = (!corrects && label == Label::Spam).then_some(Label::Phish);
+        entries.retain(|entry| entry.label.is_none_or(|old| old != label && Some(old) != agreed));
         Ok(Some(entries.into_iter().map(|entry| Entry { label: Some(label), ..entry }).collect()))
     }
 
@@ -122,11 +130,8 @@ impl Store {
         revision: i64,
     ) -> Result<()> {
         let Some(&Entry { id, .. }) = entries.first() else { return Ok(()) };
-        let stored: Vec<(Vec<u8>,)> =
-            self.select("SELECT bytes FROM features WHERE id = $1", values![id]).await?;
-        let features = stored.into_iter().next().map(|(bytes,)| bytes).or_else(features);
+        let features = self.features(id, features).await?;
         self.put_entries(&entries, revision).await?;
-        self.put_features(features.clone().map(|bytes| (id, bytes))).await?;
         for entry in &entries {
             if entry.evidence == Evidence::Audit {
                 self.execute("DELETE FROM excerpts WHERE id = $1", values![id]).await?;
@@ -138,6 +143,19 @@ impl Store {
         }
         let record = Record::new(entries, features.as_deref());
         self.journal.as_ref().map_or(Ok(()), |journal| journal.append(&record))
+    }
+
+    /// The message's stored features, which are made and stored first if there are none.
+    async fn features(
+        &mut self,
+        id: MessageId,
+        make: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Result<Option<Vec<u8>>> {
+        let stored: Vec<(Vec<u8>,)> =
+            self.select("SELECT bytes FROM features WHERE id = $1", values![id]).await?;
+        let features = stored.into_iter().next().map(|(bytes,)| bytes).or_else(make);
+        self.put_features(features.clone().map(|bytes| (id, bytes))).await?;
+        Ok(features)
     }
 
     async fn count(&mut self, host: &str, counter: Counter) -> Result<()> {

@@ -78,7 +78,14 @@ impl Store {
         self.commit().await
     }
 
-    pub async fn write(&mut self, batch: &Batch, daily_cap: u32, now: i64) -> Result<Written> {
+    /// The first `with_features` known-good messages keep their features.
+    pub async fn write(
+        &mut self,
+        batch: &Batch,
+        daily_cap: u32,
+        with_features: usize,
+        now: i64,
+    ) -> Result<Written> {
         let (revision, key) = (self.begin().await?, self.key);
         let traffic = batch.traffic.iter().map(|(&(fingerprint, hour, cell), &messages)| {
             values![fingerprint, hour, cell as i64, messages, revision]
@@ -113,7 +120,7 @@ impl Store {
                 drawn.push(entry(Evidence::Audit, *weights, None));
                 excerpts.push(values![mail.id, serde_json::to_string(excerpt)?]);
             }
-            if kind.is_some() || mail.drawn.is_some() {
+            if mail.drawn.is_some() || (kind.is_some() && known_good.len() <= with_features) {
                 features.push((mail.id, mail.features.to_bytes()));
             }
         }
@@ -121,8 +128,8 @@ impl Store {
         self.put_features(features).await?;
         self.insert("excerpts", excerpts, "DO NOTHING").await?;
         self.commit().await?;
-        // A row of features takes as much room as some dozens of hashes.
-        let rows = sent.len() + 20 * (known_good.len() + drawn.len());
+        // An entry, with its index and its tallies, takes the room of about ten hashes.
+        let rows = sent.len() + 10 * (known_good.len() + drawn.len());
         Ok(Written { known_good, capped, rows })
     }
 
@@ -134,16 +141,17 @@ impl Store {
         now: i64,
     ) -> Result<(Vec<Option<Evidence>>, usize)> {
         let key = self.key;
-        let claims = |mail: &Incoming| mail.candidate.as_ref().map(|each| each.claims(&key));
-        let claims = incoming.iter().map(|mail| claims(mail).unwrap_or_default()).collect_vec();
+        let claims = incoming.iter().map(|mail| Some(mail.candidate.as_ref()?.claims(&key)));
+        let claims = claims.map(Option::unwrap_or_default).collect_vec();
         let hashes = claims.iter().flatten().map(|&(_, hash)| hash).collect_vec();
         let found: Vec<(i64,)> =
             self.select_in("SELECT hash FROM sent WHERE hash IN", &hashes).await?;
         let found: FxHashSet<i64> = found.into_iter().map(|(hash,)| hash).collect();
 
         let matches = incoming.iter().zip(&claims).map(|(mail, claims)| {
-            let &(kind, _) = claims.iter().find(|(_, hash)| found.contains(hash))?;
-            Some((kind, mail.candidate.as_ref()?.caps(&key, mail.id.at(), daily_cap)))
+            let &(answered, _) = claims.iter().find(|(_, hash)| found.contains(hash))?;
+            let kind = if answered.is_some() { Evidence::Reply } else { Evidence::Correspondent };
+            Some((kind, mail.candidate.as_ref()?.caps(&key, answered, mail.id.at(), daily_cap)))
         });
         let matches = matches.collect_vec();
         let caps = matches.iter().flatten().map(|(_, caps)| &caps[..]).collect_vec();

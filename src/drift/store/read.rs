@@ -1,9 +1,8 @@
 //! Reading evidence back.
 
 use anyhow::{Context, Result};
-use futures_util::TryStreamExt;
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row};
 
 use super::Store;
 use super::sql::{Value, values};
@@ -15,7 +14,7 @@ use crate::drift::view::{Host, View};
 
 const ENTRY: &str = "id, evidence, fingerprint, score, domain, flagged_weight, clean_weight, label";
 
-fn message_id(bytes: &[u8]) -> Result<MessageId> {
+pub(super) fn message_id(bytes: &[u8]) -> Result<MessageId> {
     Ok(MessageId(bytes.try_into().context("the store holds a malformed id")?))
 }
 
@@ -35,8 +34,9 @@ fn entry(row: &AnyRow) -> Result<Entry> {
 
 impl Store {
     pub(super) async fn entries(&mut self, test: &str, values: Vec<Value>) -> Result<Vec<Entry>> {
-        let rows = self.rows(&format!("SELECT {ENTRY} FROM entries WHERE {test}"), values).await?;
-        rows.iter().map(entry).collect()
+        let (sql, mut entries) = (format!("SELECT {ENTRY} FROM entries WHERE {test}"), Vec::new());
+        self.for_each_row(&sql, values, |row| entry(row).map(|entry| entries.push(entry))).await?;
+        Ok(entries)
     }
 
     /// Streams the entries that pass `test`, in order of arrival.
@@ -48,11 +48,7 @@ impl Store {
         let sql = format!(
             "SELECT {ENTRY}, bytes FROM entries LEFT JOIN features USING (id) WHERE {test} ORDER BY id"
         );
-        let mut rows = sqlx::query(AssertSqlSafe(sql)).fetch(&mut self.connection);
-        while let Some(row) = rows.try_next().await? {
-            take(entry(&row)?, row.try_get(8)?)?;
-        }
-        Ok(())
+        self.for_each_row(&sql, values![], |row| take(entry(row)?, row.try_get(8)?)).await
     }
 
     /// Streams the labelled entries of every fingerprint, those of one message together.
@@ -97,9 +93,7 @@ impl Store {
         for (hour, cell, messages) in traffic {
             view.traffic.set(hour, cell as usize, messages as u64);
         }
-        let confirmations: Vec<(Vec<u8>,)> =
-            self.select("SELECT id FROM confirmations ORDER BY id DESC", values![]).await?;
-        view.confirmed = confirmations.first().map(|(id,)| message_id(id)).transpose()?;
+        view.confirmations = self.confirmations().await?;
         view.hosts = self.hosts().await?;
         view.revision = revision;
         Ok(true)

@@ -11,7 +11,7 @@ use crate::drift::settings::Settings;
 /// Known-good messages that keep their features, for training and for scoring by another model.
 const KNOWN_GOOD_FEATURES: i64 = 10_000;
 
-/// Three for each known-good message of the last two days.
+/// Up to four for each known-good message of the last day.
 const TALLIES: i64 = 300_000;
 
 /// Each is bounded apart, so that no amount of mail can push a label out.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
@@ -12,7 +13,8 @@ use super::Store;
 use crate::drift::id::MessageId;
 
 /// SQLite's time to prepare a statement grows with the square of its parameters.
-const ROWS_AT_ONCE: usize = 64;
+const PARAMETERS_AT_ONCE: usize = 120;
+const ROWS_AT_ONCE: usize = 250;
 const HASHES_AT_ONCE: usize = 1000;
 
 /// No column is ever NULL, since the two databases type a bound NULL differently.
@@ -54,10 +56,6 @@ fn query(sql: impl SqlSafeStr, values: Vec<Value>) -> Query<'static, Any, AnyArg
     })
 }
 
-fn decode<T: for<'r> FromRow<'r, AnyRow>>(rows: Vec<AnyRow>) -> Result<Vec<T>> {
-    Ok(rows.iter().map(T::from_row).try_collect()?)
-}
-
 /// Only constants of this module's callers and integers go into the text of a statement.
 impl Store {
     /// Gives the number of rows changed.
@@ -65,15 +63,28 @@ impl Store {
         Ok(query(AssertSqlSafe(sql), values).execute(&mut self.connection).await?.rows_affected())
     }
 
-    pub(super) async fn rows(&mut self, sql: &str, values: Vec<Value>) -> Result<Vec<AnyRow>> {
-        Ok(query(AssertSqlSafe(sql), values).fetch_all(&mut self.connection).await?)
+    /// Holds one row at a time, since a row takes many times the room of what is read from it.
+    pub(super) async fn for_each_row(
+        &mut self,
+        sql: &str,
+        values: Vec<Value>,
+        mut take: impl FnMut(&AnyRow) -> Result<()>,
+    ) -> Result<()> {
+        let mut rows = query(AssertSqlSafe(sql), values).fetch(&mut self.connection);
+        while let Some(row) = rows.try_next().await? {
+            take(&row)?;
+        }
+        Ok(())
     }
 
     pub(super) async fn select<T>(&mut self, sql: &str, values: Vec<Value>) -> Result<Vec<T>>
     where
         T: for<'r> FromRow<'r, AnyRow>,
     {
-        decode(self.rows(sql, values).await?)
+        let mut rows = Vec::new();
+        self.for_each_row(sql, values, |row| Ok(T::from_row(row).map(|row| rows.push(row))?))
+            .await?;
+        Ok(rows)
     }
 
     /// Runs `select`, which ends in `IN`, for all of `hashes`.
@@ -87,7 +98,7 @@ impl Store {
             let once = query(sql, Vec::new()).persistent(false);
             rows.extend(once.fetch_all(&mut self.connection).await?);
         }
-        decode(rows)
+        Ok(rows.iter().map(T::from_row).try_collect()?)
     }
 
     /// Inserts whole rows, which must differ in their keys.
@@ -112,6 +123,9 @@ impl Store {
                     separator = ',';
                 }
                 sql.push_str("),");
+                if bound.len() >= PARAMETERS_AT_ONCE {
+                    break;
+                }
             }
             sql.pop();
             write!(sql, " ON CONFLICT {on_conflict}")?;

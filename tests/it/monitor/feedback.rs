@@ -54,6 +54,32 @@ fn each_report_is_answered_and_counted_and_the_latest_label_wins() {
 }
 
 #[test]
+fn a_users_report_does_not_undo_the_audit_or_the_operators_phishing() {
+    let daemon = start(QUICK);
+    let outcomes = receive(&daemon, (0..2).map(Mail::phish));
+    daemon.wait_for_metric("phishd_audit_pending", 2.0);
+    audit(&daemon, &outcomes[..1], "phish");
+    let [audited, reported] = [0, 1].map(|n| id(&outcomes[n]));
+    assert_eq!(answer(&daemon, &["phish", &reported], b"").0, "recorded");
+    assert_eq!(answer(&daemon, &["spam", &reported, "--user", "bob"], b"").0, "duplicate");
+    assert_eq!(answer(&daemon, &["ham", &audited, "--user", "bob"], b"").0, "recorded");
+    assert_eq!(stored_labels(&daemon), [(Label::Phish, true), (Label::Phish, false)]);
+}
+
+#[test]
+fn a_message_that_follows_its_bare_id_becomes_training_data() {
+    let daemon = start("[monitor]\naudit_per_day = 0\n");
+    let outcome = receive(&daemon, [Mail::ham(0)]).remove(0);
+    assert_eq!(answer(&daemon, &["phish", &id(&outcome)], b"").0, "recorded");
+    assert_eq!(stored_labels(&daemon), []);
+    assert_eq!(
+        answer(&daemon, &["phish"], &delivered(Mail::ham(0), &outcome).bytes()).0,
+        "duplicate"
+    );
+    assert_eq!(stored_labels(&daemon), [(Label::Phish, false)]);
+}
+
+#[test]
 fn a_mailbox_gets_an_answer_for_each_message() {
     let daemon = start("");
     let outcomes = receive(&daemon, [Mail::phish(0)]);

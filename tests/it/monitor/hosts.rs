@@ -24,7 +24,7 @@ fn hosts_share_evidence_labels_and_one_alarm_and_count_nothing_twice() {
     audit(outgoing, &outcomes, "ham");
     for host in &hosts {
         host.wait_for_metric(&in_window("audit", "phish"), 8.0);
-        host.wait_for_log("protection_on");
+        assert_eq!(json(host, "status")["protection"], true);
     }
     let total = |series| hosts.iter().map(|host| host.metric(series)).sum::<f64>();
     assert_eq!(total(r#"phishd_known_good_total{evidence="reply"}"#), 8.0);

@@ -10,9 +10,11 @@ fn the_page_draws_the_evidence_by_itself_and_shows_no_mail() {
     converse(&daemon, 40..50, flagged_reply);
     daemon.wait_for_metric(&in_window("reply", "phish"), 10.0);
 
+    daemon.wait_for_metric(r#"phishd_fpr_since_rise{evidence="reply"}"#, 1.0);
+
     let mut browser = Browser::open(&daemon.url("/"));
     let text = browser.text();
-    for expected in ["alarm", "10 of 50", "20%", "phishd diagnose"] {
+    for expected in ["alarm", "10 of 50", "20%", "10 of 10", "phishd diagnose"] {
         assert!(text.contains(expected), "no {expected} in {text}");
     }
     let curve = browser.eval("(({ width, height }) => [width, height])(document.querySelector('.alarm .curve').getBoundingClientRect())");

@@ -1,6 +1,7 @@
 //! Falling back from reject to headers, which only the operator's audit can cause.
 
 use super::*;
+use crate::support::model_with_threshold;
 
 fn rejects(daemon: &Daemon) -> bool {
     receive(daemon, [Mail::phish(9999)])[0].reply.letter == b'y'
@@ -33,18 +34,18 @@ fn outsiders_and_users_can_raise_an_alarm_at_most() {
 
 #[test]
 fn a_confirmed_alarm_stops_rejection_until_fresh_evidence_says_ok() {
-    let rejecting = format!("{QUICK}[policy]\naction = \"reject\"\n");
-    let mut daemon = start(&rejecting);
+    let mut daemon = start(&format!("{QUICK}[policy]\naction = \"reject\"\n"));
     converse(&daemon, 0..40, clean_reply);
     label_all_samples(&daemon, 40, "spam");
     receive(&daemon, (100..110).map(Mail::phish));
     label_all_samples(&daemon, 10, "ham");
     daemon.wait_for_metric("phishd_protection_active", 1.0);
-    assert!(!rejects(&daemon) && daemon.log().contains("ERROR protection_on"));
+    assert!(!rejects(&daemon));
 
-    // Neither a restart nor a new fingerprint ends it.
+    // Neither a restart nor a new model ends it.
     daemon.kill();
-    daemon.rewrite_settings(&format!("{rejecting}[site]\ndomains = [\"example.org\"]\n"));
+    let model = model_with_threshold(&daemon.scratch, 0.6);
+    daemon.command(["model", "install"]).arg(model).succeeds();
     daemon.restart();
     assert!(!rejects(&daemon));
     converse(&daemon, 200..235, clean_reply);

@@ -85,5 +85,6 @@ CREATE TABLE counters (
 -- Alarms that the audit has confirmed, with the last message that did so.
 CREATE TABLE confirmations (
     fingerprint BIGINT PRIMARY KEY,
+    model TEXT NOT NULL,
     id BYTEA NOT NULL
 );
