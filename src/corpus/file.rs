@@ -13,7 +13,7 @@ use itertools::Itertools;
 use regex::bytes::Regex;
 
 use super::folder::{Entry, Place};
-use super::{Content, Item, Items, Label, mbox, table, trec};
+use super::{BadRow, Content, Item, Items, Label, mbox, table, trec};
 use crate::mail::MAX_MESSAGE_BYTES;
 
 /// Enough to hold most messages whole, and the first lines of anything else.
@@ -131,7 +131,7 @@ fn format(name: &str, place: &Place, head: &[u8]) -> Format {
         Format::Message
     } else if trec::opens(head) {
         Format::TrecIndex
-    } else if table::opens(head) {
+    } else if *place == Place::Named && table::opens(head) {
         Format::Table
     } else if *place == Place::Named && !head.is_empty() {
         Format::Message
@@ -140,7 +140,7 @@ fn format(name: &str, place: &Place, head: &[u8]) -> Format {
     }
 }
 
-/// Names the messages of one file, and ends at its first error.
+/// Names the messages of one file, and ends at the first error that is not of one row.
 fn numbered(
     file: String,
     messages: impl Iterator<Item = Result<(Option<Label>, Content)>> + Send + 'static,
@@ -149,5 +149,7 @@ fn numbered(
         let (label, content) = message.with_context(|| format!("cannot read {file}"))?;
         Ok(Item { source: format!("{file}#{number}"), label, folder: None, content })
     });
-    Box::new(items.take_while_inclusive(Result::is_ok))
+    Box::new(items.take_while_inclusive(|item: &Result<Item>| {
+        item.as_ref().err().is_none_or(|error| error.is::<BadRow>())
+    }))
 }

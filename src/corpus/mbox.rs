@@ -1,7 +1,7 @@
 //! Splits an mbox into messages (RFC 4155), with LF or CRLF line ends.
 //!
-//! A message starts at a `From ` line that ends in a date, or that follows an empty line and gives
-//! at most a sender. So a body's unquoted "From here on" splits nothing. One `>` is taken from each
+//! A message starts at a `From ` line that gives a full date, or that follows an empty line and
+//! gives only a sender. So a body's unquoted "From here on" splits nothing. One `>` is taken from each
 //! quoted `From ` line, as mboxrd asks, and the empty line that closes a message is dropped.
 
 use std::io::{self, BufRead, Read};
@@ -20,9 +20,13 @@ const PIECE_BYTES: u64 = 1 << 16;
 const PLACEHOLDER: &[u8] = b"Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA";
 
 static DATED: LazyLock<Regex> = LazyLock::new(|| {
-    let day = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ +(?:\d{4} +)?";
-    Regex::new(&format!(r"(?-u)\AFrom .*{day}\d\d?:\d\d(?::\d\d)?(?: +[A-Z\d+:()-]+)*\s*\z"))
-        .expect("a valid pattern")
+    let sender = r#"(?:(?:\S+(?: at \S+)?|".*"\S*) +)?"#;
+    let (day, time) = ("(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)", r"\d\d?:\d\d(?::\d\d)?");
+    let zone = r"(?: +[A-Z\d+:()-]+)*";
+    let asctime = format!(r"{day} +\w+ +\d\d? +{time}{zone} +\d{{4}}\b");
+    let other =
+        format!(r"(?:{day}, +\d\d? +\w+ +\d{{4}} +|\d{{4}}-\d\d-\d\d[ T]){time}Z?{zone}\s*\z");
+    Regex::new(&format!(r"(?-u)\AFrom +{sender}(?:{asctime}|{other})")).expect("a valid pattern")
 });
 static UNDATED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\AFrom (?:-|MAILER-DAEMON|\S+@\S*\w)\s*\z").expect("a valid pattern")
@@ -142,7 +146,11 @@ mod tests {
             ("From 1790@xxx Tue Mar 04 09:15:02 +0000 2025", 2),
             ("From ann at example.org  Tue Mar  4 09:15:02 2025", 2),
             ("From ann@example.org Tue, 4 Mar 2025 09:15:02 -0500 (EST)", 2),
+            ("From ann Tue Mar  4 09:15:02 2025 remote from relay", 2),
+            ("From ann@example.org 2025-03-04 09:15:02", 2),
+            ("From  Tue Mar  4 09:15:02 2025", 2),
             ("From ann@example.org", 2),
+            ("From our call on Mon 4 March 10:30 AM", 1),
             ("From here on, all is well.", 1),
             ("From Mon Mar 3 09:00 we are closed", 1),
         ] {

@@ -2,7 +2,8 @@
 //!
 //! [`read`] takes a message, an mbox, a CSV table, TREC's index, a Maildir or a folder of any of
 //! these, each plain or gzipped. Messages come in a fixed order and memory holds only one. An error
-//! names its file, and reading goes on with the next file. `docs/inputs.md` lists the layouts.
+//! names its file, and reading goes on with the next file, or the next row after a [`BadRow`].
+//! `docs/inputs.md` lists the layouts.
 
 pub mod campaigns;
 pub mod duplicates;
@@ -10,6 +11,7 @@ mod file;
 mod folder;
 mod label;
 mod mbox;
+mod quotes;
 mod table;
 mod trec;
 
@@ -19,6 +21,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use label::Label;
+pub use table::BadRow;
 
 use crate::mail::Message;
 

@@ -1,16 +1,17 @@
 //! Mail as a CSV table, one message to a row.
 //!
-//! The header is the line near the top that names the most known columns, so a title may lie above
+//! The header is the first line near the top that names known columns, so a title may lie above
 //! it, and it also settles the separator. Empty rows, totals and repeats of the header are passed
 //! over. A row that does not fit the header is an error, since it means that quoting has gone wrong.
 
 use std::io::{BufRead, BufReader, Cursor, Read, Take};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
 use encoding_rs_io::DecodeReaderBytes;
 use itertools::{Itertools, iproduct};
 
+use super::quotes::Quotes;
 use super::{Content, Label};
 use crate::mail::MAX_MESSAGE_BYTES;
 
@@ -27,8 +28,14 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const HEADER_WITHIN_LINES: usize = 30;
 const HEADER_WITHIN_BYTES: u64 = 1 << 16;
 
+/// Marks an error that concerns one row, so that reading can go on after it.
+#[derive(Debug, thiserror::Error)]
+#[error("the row at line {0}")]
+pub struct BadRow(u64);
+
 struct Layout {
-    separator: u8,
+    /// The bytes that end a cell and a row. Rows that end in LF may hold a bare CR.
+    ends: [u8; 2],
     header: StringRecord,
     lines_above: usize,
     body: usize,
@@ -38,20 +45,23 @@ struct Layout {
 
 impl Layout {
     fn find(head: &[u8]) -> Option<Layout> {
-        let lines = head.split(|&byte| byte == b'\n').take(HEADER_WITHIN_LINES).enumerate();
+        let first_end = head.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(0);
+        let is_cr = head[first_end..].starts_with(b"\r") && !head[first_end..].starts_with(b"\r\n");
+        let row_end = if is_cr { b'\r' } else { b'\n' };
+        let lines = head.split(|&byte| byte == row_end).take(HEADER_WITHIN_LINES).enumerate();
         iproduct!(lines, SEPARATORS)
-            .filter_map(|((above, line), separator)| Layout::of(line, separator, above))
-            .min_by_key(|layout| [layout.subject, layout.label].map(|column| column.is_none()))
+            .filter_map(|((above, line), separator)| Layout::of(line, [separator, row_end], above))
+            .min_by_key(|layout| layout.subject.or(layout.label).is_none())
     }
 
-    fn of(line: &[u8], separator: u8, lines_above: usize) -> Option<Layout> {
-        let header = reader(separator).from_reader(line).records().next()?.ok()?;
+    fn of(line: &[u8], ends: [u8; 2], lines_above: usize) -> Option<Layout> {
+        let header = reader(ends).from_reader(line).records().next()?.ok()?;
         let letters = |cell: &str| cell.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
         let names: Vec<String> = header.iter().map(letters).collect();
         let column =
             |known: &[&str]| known.iter().find_map(|known| names.iter().position(|n| n == known));
         let (body, subject, label) = (column(&BODY)?, column(&SUBJECT), column(&LABEL));
-        Some(Layout { separator, header, lines_above, body, subject, label })
+        Some(Layout { ends, header, lines_above, body, subject, label })
     }
 
     fn holds_no_mail(&self, row: &StringRecord) -> bool {
@@ -83,9 +93,13 @@ impl Layout {
     }
 }
 
-fn reader(separator: u8) -> ReaderBuilder {
+fn reader([separator, row_end]: [u8; 2]) -> ReaderBuilder {
     let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true);
+    builder
+        .delimiter(separator)
+        .terminator(Terminator::Any(row_end))
+        .has_headers(false)
+        .flexible(true);
     builder
 }
 
@@ -103,7 +117,7 @@ pub fn opens(head: &[u8]) -> bool {
 pub struct Rows {
     layout: Layout,
     /// The limit is set anew for each row.
-    reader: csv::Reader<Take<Box<dyn Read + Send>>>,
+    reader: csv::Reader<Take<Quotes<Box<dyn Read + Send>>>>,
     row: StringRecord,
 }
 
@@ -116,24 +130,32 @@ pub fn rows(input: impl Read + Send + 'static) -> Result<Rows> {
     })?;
     let mut text = BufReader::new(Cursor::new(head).chain(text));
     for _ in 0..layout.lines_above {
-        text.skip_until(b'\n')?;
+        text.skip_until(layout.ends[1])?;
     }
     let text: Box<dyn Read + Send> = Box::new(text);
-    let reader = reader(layout.separator).from_reader(text.take(0));
+    let reader = reader(layout.ends).from_reader(Quotes::new(text, layout.ends).take(0));
     Ok(Rows { layout, reader, row: StringRecord::new() })
 }
 
 impl Rows {
-    /// Reads one row, and says whether there was one.
-    fn advance(&mut self) -> Result<bool> {
+    /// Reads one row and says whether there was one. The inner error concerns that row alone.
+    fn advance(&mut self) -> Result<Result<bool>> {
         self.reader.get_mut().set_limit(MAX_MESSAGE_BYTES as u64);
         let outcome = self.reader.read_record(&mut self.row);
         if self.reader.get_ref().limit() == 0 {
             bail!("it is over {} MiB; check the quotes around its text", MAX_MESSAGE_BYTES >> 20);
         }
-        outcome.map_err(|error| match error.kind() {
-            ErrorKind::Utf8 { .. } => anyhow!("it is not UTF-8; save the file as \"CSV UTF-8\""),
-            _ => error.into(),
+        let end = self.reader.position().byte();
+        let quotes = self.reader.get_mut().get_mut();
+        let has_stray = quotes.had_stray_before(end);
+        Ok(match outcome {
+            Err(error) if !matches!(error.kind(), ErrorKind::Utf8 { .. }) => bail!(error),
+            _ if quotes.is_open_at(end) => bail!("its opening quote is never closed"),
+            Err(_) => Err(anyhow!("it is not UTF-8; save the file as \"CSV UTF-8\"")),
+            Ok(_) if has_stray => {
+                Err(anyhow!("text follows a closing quote, so one may be missing"))
+            }
+            Ok(found) => Ok(found),
         })
     }
 }
@@ -145,14 +167,12 @@ impl Iterator for Rows {
         loop {
             let line = self.reader.position().line() + self.layout.lines_above as u64;
             let message = match self.advance() {
-                Ok(false) => return None,
-                Ok(true) if self.layout.holds_no_mail(&self.row) => {
-                    continue;
-                }
-                Ok(true) => self.layout.message(&self.row),
-                Err(error) => Err(error),
+                Ok(Ok(false)) => return None,
+                Ok(Ok(true)) if self.layout.holds_no_mail(&self.row) => continue,
+                Ok(row) => row.and_then(|_| self.layout.message(&self.row)),
+                Err(error) => return Some(Err(error.context(BadRow(line).to_string()))),
             };
-            return Some(message.with_context(|| format!("the row at line {line}")));
+            return Some(message.context(BadRow(line)));
         }
     }
 }

@@ -32,6 +32,7 @@ fn a_corpus_folder_gives_its_mail_in_order_with_labels_and_without_its_notes() {
     folder.write("spam/1", message("d"));
     folder.write("unsorted/1.eml", message("e"));
     folder.write(".git/HEAD", message("hidden"));
+    folder.write("README.md", "| Text | Spam |\n|---|---|\n| some | none |\n");
     folder.write("logo.png", b"\x89PNG\r\n");
     symlink(folder.path(), folder.join("unsorted/loop")).unwrap();
 

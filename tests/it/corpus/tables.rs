@@ -24,6 +24,7 @@ fn every_published_layout_is_read() {
     for (table, label, subject) in [
         ("sender,receiver,date,subject,body,label,urls\na,b,c,Hi,Text,0,1\n", Ham, "Hi"),
         ("sender,receiver,date,subject,body,urls,label\na,b,c,Hi,Text,0,1\n", Phish, "Hi"),
+        ("subject,body,label\r\nHi\rthere,Text,0\r\n", Ham, "Hi\rthere"),
         ("content,label\nText,1\n", Phish, ""),
         ("Email Text,Email Type\nText,Safe Email\n", Ham, ""),
         (",Email Text,Email Type\n7,Text,Phishing Email\n", Phish, ""),
@@ -45,6 +46,7 @@ fn a_table_reads_alike_however_it_was_saved() {
         CLEAN.into(),
         gzip(CLEAN.as_bytes()),
         CLEAN.replace('\n', "\r\n").into_bytes(),
+        CLEAN.replace('\n', "\r").replace("one,\r", "one,\n").into_bytes(),
         format!("\u{feff}{CLEAN}").into_bytes(),
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("sep=;\n{}", separated(";")).into_bytes(),
@@ -65,7 +67,11 @@ fn a_table_that_cannot_be_read_safely_names_the_line_and_the_cause() {
     for (table, cause) in [
         (CLEAN.replace(",1", ",maybe").as_bytes(), "line 4: unknown label \"maybe\""),
         (CLEAN.replace("Sign in", "Sign, in").as_bytes(), "line 4: it has 4 cells"),
-        (CLEAN.replace("Sign in", "\"Sign in").as_bytes(), "line 4: it has 2 cells"),
+        (
+            CLEAN.replace("Sign in", "\"Sign in").as_bytes(),
+            "line 4: its opening quote is never closed",
+        ),
+        (b"body,label\n\"one,0\n\"two\",1\n", "line 2: text follows a closing quote"),
         (b"body,label\ncaf\xe9,0\n", "line 2: it is not UTF-8"),
         (b"Lunch,At one,0\n", "no header row"),
         (endless.as_bytes(), "line 2: it is over 16 MiB"),
