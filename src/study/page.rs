@@ -58,7 +58,7 @@ pub fn compared(ours: Option<Band>, paper: Option<f64>, decimals: usize) -> Mark
     }
 }
 
-/// The papers print a fourth decimal only now and then, and none is added or dropped here.
+/// The papers print a fourth decimal only now and then, so it is shown unless it is zero.
 fn as_printed(value: f64, decimals: usize) -> String {
     match number(value, 4) {
         _ if decimals < 3 => number(value, decimals),

@@ -39,6 +39,8 @@ impl Results {
 
     pub fn band(&self, key: Key) -> Option<Band> {
         let band = Band::of(self.values(key))?;
+        let is_count = self.values(key).iter().all(|value| *value >= 0.0 && value.fract() == 0.0);
+        let band = if is_count { Band { low: band.low.max(0.0), ..band } } else { band };
         let is_share = key[4].split('_').next().is_some_and(|word| SHARES.contains(&word));
         Some(if is_share {
             Band { low: band.low.max(0.0), high: band.high.min(1.0), ..band }

@@ -12,11 +12,14 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::corpus::{self, Item, Options};
+use crate::corpus::{self, BadRow, Item, Options};
 use crate::detector::dataset::batches;
 
 /// How deep under the data directory an unpacked download may lie.
 const DEPTH: usize = 3;
+
+/// Published tables have a few broken rows. More than one in this many means a misread file.
+const ROWS_PER_BAD_ROW: usize = 100;
 
 /// A folder with more files of mail than this gets one checksum for them all.
 const LISTED_FILES: usize = 8;
@@ -37,6 +40,10 @@ pub struct Input<T = Item> {
     pub files: Vec<File>,
     /// Whether it was found under a published name.
     pub published: bool,
+    /// Those published names that are not there.
+    pub absent: Vec<String>,
+    /// A message for each file of which malformed rows were left out.
+    pub notes: Vec<String>,
     pub items: Vec<T>,
 }
 
@@ -62,23 +69,38 @@ impl Source {
         keep: impl Fn(Item) -> Option<T> + Sync,
     ) -> Result<Option<Input<T>>> {
         ensure!(data.is_dir(), "{} is not a directory of corpora", data.display());
-        let published: Vec<PathBuf> = self.files.iter().filter_map(|n| find(data, n)).collect();
-        let mut input = Input { files: vec![], published: !published.is_empty(), items: vec![] };
+        let (published, absent): (Vec<PathBuf>, Vec<String>) =
+            self.files.iter().map(|name| find(data, name).ok_or(name.clone())).partition_result();
+        let (files, notes, items) = (Vec::new(), Vec::new(), Vec::new());
+        let mut input = Input { files, published: !published.is_empty(), absent, notes, items };
         let paths =
             if input.published { published } else { Vec::from_iter(find(data, &self.name)) };
         for path in &paths {
             let files: Vec<PathBuf> = corpus::files(path, &Options::default()).try_collect()?;
-            let mut rows = HashMap::new();
+            let (mut rows, mut bad, mut first_bad) = (HashMap::new(), 0, None);
             let map = |mut item: Item| {
                 item.source = within(data, Path::new(&item.source));
                 (file_of(&item.source).to_owned(), keep(item))
             };
             batches::for_each(corpus::read(path, &Options::default()), map, |mapped| {
-                let (file, kept) = mapped?;
+                let (file, kept) = match mapped {
+                    Err(error) if error.is::<BadRow>() => {
+                        bad += 1;
+                        first_bad.get_or_insert(error);
+                        return Ok(());
+                    }
+                    mapped => mapped?,
+                };
                 *rows.entry(file).or_default() += 1;
                 input.items.extend(kept);
                 Ok(())
             })?;
+            if let Some(first) = first_bad {
+                let all = bad + rows.values().sum::<usize>();
+                let count = format!("{bad} of the {all} rows of {} are malformed", self.name);
+                ensure!(bad * ROWS_PER_BAD_ROW <= all, "{count}; the first: {first:#}");
+                input.notes.push(format!("{count} and left out; the first: {first:#}"));
+            }
             input.files.extend(describe(data, path, &files, &rows)?);
         }
         Ok((!paths.is_empty()).then_some(input))

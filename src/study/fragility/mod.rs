@@ -60,7 +60,7 @@ impl Study {
         Ok(Study { pool, experiments, learners: learners.collect() })
     }
 
-    /// A message for each source that gave no mail.
+    /// A message for each source that is missing in whole or in part.
     pub fn missing(&self) -> &[String] {
         &self.pool.missing
     }

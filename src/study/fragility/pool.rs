@@ -23,7 +23,7 @@ pub const LLM: &str = "llm";
 pub struct Pool {
     pub manifest: Manifest,
     pub sources: Vec<Found>,
-    /// A message for each source that gave no mail.
+    /// A message for each source that is missing in whole or in part.
     pub missing: Vec<String>,
     /// Those with any mail: the paper's three, and then others in the manifest's order.
     pub datasets: Vec<Dataset>,
@@ -112,6 +112,10 @@ impl Pool {
                 missing.push(role.source.missing(data));
                 continue;
             };
+            missing.extend(input.notes);
+            if input.published && !input.absent.is_empty() {
+                missing.push(format!("{name} is incomplete: it lacks {}", input.absent.join(", ")));
+            }
             let read: usize = input.files.iter().map(|file| file.rows).sum();
             let taken = rows.add(input.items);
             if taken.is_empty() {

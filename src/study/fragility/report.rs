@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::claims::{FEWEST_MESSAGES, Standing};
 use super::experiments::Experiment;
-use super::pool::{Found, Pool};
+use super::pool::{Found, LLM, Pool};
 use super::section::Section;
 use crate::study::page;
 
@@ -29,7 +29,7 @@ pub fn html(pool: &Pool, sections: &[(&Experiment, Section)], seeds: u64) -> Str
             }
             li { a href="#choices" { "Where the paper is silent" } }
         } }
-        (claims(sections))
+        (claims(pool, sections))
         @for (experiment, section) in sections {
             h2 id=(experiment.name) { (experiment.title) }
             @for block in &section.blocks { (block) }
@@ -67,7 +67,7 @@ fn stand_ins(pool: &Pool) -> Markup {
                     @for message in &pool.missing { li { (message) } }
                     @for Found { role, rows, .. } in stand_ins { li {
                         strong { (role.source.name) } " (" (page::number(rows.len() as f64, 0))
-                        " messages) stands in for "
+                        " messages with text) stands in for "
                         (role.stands_in_for.clone().unwrap_or_else(|| role.source.files.join(", ")))
                         ". " (role.note.as_deref().unwrap_or_default())
                     } }
@@ -77,7 +77,7 @@ fn stand_ins(pool: &Pool) -> Markup {
     }
 }
 
-fn claims(sections: &[(&Experiment, Section)]) -> Markup {
+fn claims(pool: &Pool, sections: &[(&Experiment, Section)]) -> Markup {
     let rows = sections.iter().flat_map(|(experiment, section)| {
         section.claims.iter().map(|claim| {
             vec![
@@ -95,6 +95,13 @@ fn claims(sections: &[(&Experiment, Section)]) -> Markup {
             testable if a band spans a bound, or rests on fewer than " (FEWEST_MESSAGES)
             " messages of a class."
         }
+        @for Found { role, .. } in &pool.sources { @if role.dataset == LLM && role.stands_in_for.is_some() {
+            p.note {
+                "The claims on LLM mail are judged on the stand-in " (role.source.name) " alone, with its \
+                placeholders left in. Table 3 has any other LLM dataset, which can give quite another \
+                result, and “Cleaning and formatting” has the AUC without placeholders."
+            }
+        } }
         div.claims { (page::table(&tally(sections), &["Claim", "Here", "Evidence"], rows)) }
     }
 }

@@ -49,7 +49,16 @@ impl<'a> Outcome<'a> {
     }
 
     pub fn cell(&self, key: Key, decimals: usize) -> Markup {
-        page::compared(self.band(key), self.paper(key), decimals)
+        let [experiment, condition, model, dataset, metric] = key;
+        let [low, high] = ["low", "high"].map(|end| {
+            self.paper([experiment, condition, model, dataset, &format!("{metric}_{end}")])
+        });
+        html! {
+            (page::compared(self.band(key), self.paper(key), decimals))
+            @if let (Some(low), Some(high)) = (low, high) {
+                span.paper { "[" (page::number(low, decimals)) ", " (page::number(high, decimals)) "]" }
+            }
+        }
     }
 
     /// A table's row: its heading, and a cell for each key.

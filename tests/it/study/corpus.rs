@@ -45,9 +45,11 @@ pub fn generate() -> Scratch {
     let left_out = "Offer,spam is never taken,1\n,12,0\n";
     data.write("kaggle/Enron.csv", format!("subject,body,label\n{ham}{repeated}{left_out}"));
     let separator = "From a@a.example Thu Jan  1 00:00:00 1970";
-    for name in ["phishing0.mbox", "phishing3.mbox"] {
+    for name in
+        ["phishing0.mbox", "phishing1.mbox", "phishing2.mbox", "phishing3.mbox", "20051114.mbox"]
+    {
         let message = |w: &mut Writer| format!("{separator}\nSubject: Notes\n\n{}\n", w.lure());
-        data.write(format!("nazario/{name}"), w.rows(PHISH / 2, message));
+        data.write(format!("nazario/{name}"), w.rows(PHISH / 5, message));
     }
 
     let list = |w: &mut Writer| format!("a,b,c,{HOSTILE_SUBJECT},{} list,0,1", w.lure());

@@ -151,9 +151,14 @@ fn a_saved_detector_fails_in_scan_as_it_did_in_the_study() {
 fn a_missing_source_is_named_and_the_rest_still_runs() {
     let data = corpus::generate();
     fs::remove_file(data.join("kaggle/Nigerian_Fraud.csv")).unwrap();
+    fs::remove_file(data.join("nazario/phishing2.mbox")).unwrap();
+    let enron = fs::read_to_string(data.join("kaggle/Enron.csv")).unwrap();
+    data.write("kaggle/Enron.csv", enron.replacen("Notes", "Notes,one too many", 1));
     let only = ["--seeds", "1", "--only", "prevalence,monitor,distance"];
     let study = Study::run(&data, "2", &only);
     assert!(study.ran.stderr.contains("nigerian is missing"), "{}", study.ran.stderr);
+    assert!(study.ran.stderr.contains("nazario is incomplete: it lacks phishing2.mbox"));
+    assert!(study.ran.stderr.contains("1 of the 204 rows of enron are malformed and left out"));
     assert!(study.ran.stderr.contains("https://www.kaggle.com/"));
     assert!(study.file("report.html").contains("nigerian is missing"));
     assert!(study.mean("transfer,legacy,rf,cross,fpr") > 0.9);
@@ -163,6 +168,14 @@ fn a_missing_source_is_named_and_the_rest_still_runs() {
     let study = Study::run(&data, "2", &["--seeds", "1"]);
     assert_eq!(study.find("transfer,legacy,rf,legacy,auc"), None);
     assert!(study.mean("distance,ham,lr,cross,auc") > 0.99);
+
+    data.write("kaggle/Enron.csv", enron.replacen("Notes", "Notes,one too many", 3));
+    let misread = Study::run(&data, "2", &[]).ran;
+    assert!(
+        misread.code == 2 && misread.stderr.contains("3 of the 204 rows"),
+        "{}",
+        misread.stderr
+    );
 
     let nothing = Study::run(&Scratch::new(), "2", &[]).ran;
     assert_eq!(nothing.code, 2);

@@ -44,7 +44,8 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
     let key = |condition, dataset| [NAME, condition, "rf", dataset, "auc"];
     section.text(
         "The forest is trained on legacy mail with some of its features. The metadata are the URL \
-         count and the urgency score.",
+         count and the urgency score. If the URL count alone scores near 1 on legacy mail, it gives \
+         the label away there, as it does when the ham is tokenised and shows no URL.",
     );
     let rows = CONDITIONS.map(|(_, condition, name)| outcome.across(name, key(condition, ""), 3));
     section.table("AUC by feature set", &outcome.header("Features"), rows);

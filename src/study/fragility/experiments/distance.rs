@@ -58,9 +58,10 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
 
     let distinct =
         |name, condition, dataset| outcome.check(name, key(condition, dataset)).above(0.95);
+    let forest = |dataset| [super::transfer::NAME, LEGACY, "rf", dataset, "auc"];
     section.claim(
         "Both other datasets are easy to tell from legacy mail, so distance does not predict transfer.",
-        [distinct("Cross, AUC", "all", CROSS), distinct("LLM, AUC", "all", LLM)],
+        [distinct("Cross, AUC", "all", CROSS), distinct("LLM, AUC", "all", LLM), outcome.check_gap("The forest's AUC on LLM less cross", forest(LLM), forest(CROSS)).above(0.1)],
     );
     section.claim(
         "The cross dataset differs from legacy mail in its phishing and in its ham.",

@@ -48,7 +48,7 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
             NAME,
             "share_significant",
         ),
-        ("Caught at 5% FPR on the dataset's own ham", transfer::NAME, "recall_at_target"),
+        ("Caught at the 5% point of the ROC curve", transfer::NAME, "recall_at_target"),
         ("FPR at the frozen threshold", transfer::NAME, "fpr"),
         ("FNR at the frozen threshold", transfer::NAME, "fnr"),
     ];

@@ -50,7 +50,8 @@ pub fn compare(
 fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
     section.text(
         "The detectors are trained anew on the legacy and cross datasets. The cross dataset is then \
-         familiar mail, and the LLM dataset is still unseen.",
+         familiar mail, and the LLM dataset is still unseen. The paper's change in AUC is worked out \
+         from the AUCs that it prints.",
     );
     for (caption, experiment, metric) in [
         ("AUC after retraining", transfer::NAME, "auc"),
@@ -89,6 +90,12 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
         "It leaves the results on LLM mail as they were.",
         [
             outcome.check("Change in AUC", [NAME, MIXED, "rf", LLM, "gain"]).within(0.03),
+            outcome
+                .check(
+                    "Share of seeds with a significant change",
+                    [NAME, MIXED, "rf", LLM, "share_significant"],
+                )
+                .below(0.5),
             after("FPR", LLM, "fpr").above(HIGH_FPR),
         ],
     );

@@ -45,7 +45,8 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
     );
     let auc = |dataset| outcome.check(format!("{}, AUC", title(dataset)), key(dataset));
     section.claim(
-        "The source explains the label fully in the human datasets, and not at all in LLM mail.",
+        "The source explains the label fully in the human datasets, and not at all in LLM mail. \
+         With the paper's sources this is so by construction.",
         [auc(LEGACY).above(0.99), auc(CROSS).above(0.99), auc(LLM).above(0.45).below(0.55)],
     );
     section

@@ -93,7 +93,7 @@ fn report(outcome: &Outcome, section: &mut Section) -> Result<()> {
     table(section, "False-negative rate at a threshold of 0.5", "fnr_at_half");
     table(
         section,
-        "Phishing caught if the threshold flags 5% of that dataset's own ham",
+        "Phishing caught at the 5% point of each test partition's ROC curve",
         "recall_at_target",
     );
     let thresholds = outcome.learners.iter().map(|learner| {
@@ -192,9 +192,9 @@ fn claims(outcome: &Outcome, section: &mut Section) {
             false => forest("FNR", dataset, "fnr").below(0.1),
         }),
     );
-    let caught = |dataset| forest("caught at 5% FPR", dataset, "recall_at_target");
+    let caught = |dataset| forest("ROC curve at 5% FPR", dataset, "recall_at_target");
     section.claim(
-        "A new threshold repairs the forest on LLM mail, but not on the cross dataset.",
+        "The forest's ranking leaves room for a better threshold on LLM mail, but not on the cross dataset.",
         [caught(LLM).above(0.5), caught(CROSS).below(0.5)],
     );
 }
