@@ -1,6 +1,6 @@
 //! Finds the files under a path, in order of name, and the Maildir folder of each.
 //!
-//! A directory with `cur` and `new` in it is a Maildir folder. Both layouts work: `.Lists.rust`
+//! A directory with `cur` in it is a Maildir folder. Both layouts work: `.Lists.rust`
 //! beside `cur`, and `Lists/rust`. Elsewhere, hidden files and directories are passed over. A
 //! directory with TREC's `full/index` is read through that index, which holds its labels.
 
@@ -142,8 +142,12 @@ impl Walk {
     }
 }
 
+/// A copy may have lost its empty directories. `new` is a common name, so it needs a second sign.
 fn is_maildir(directory: &Path) -> bool {
-    directory.join("cur").is_dir() && directory.join("new").is_dir()
+    let has = |name| directory.join(name).is_dir();
+    let is_dotted =
+        directory.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    has("cur") || has("new") && (has("tmp") || is_dotted)
 }
 
 fn list(directory: &Path) -> std::io::Result<Vec<(OsString, bool)>> {

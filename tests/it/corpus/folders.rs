@@ -30,17 +30,17 @@ fn a_corpus_folder_gives_its_mail_in_order_with_labels_and_without_its_notes() {
     folder.write("phish.mbox.gz", gzip(mbox(&["c"]).as_bytes()));
     folder.write("ham.mbox", mbox(&["a", "b"]));
     folder.write("spam/1", message("d"));
-    folder.write("unsorted/1.eml", message("e"));
+    folder.write("new/1.eml", message("e"));
     folder.write(".git/HEAD", message("hidden"));
     folder.write("README.md", "| Text | Spam |\n|---|---|\n| some | none |\n");
     folder.write("logo.png", b"\x89PNG\r\n");
-    symlink(folder.path(), folder.join("unsorted/loop")).unwrap();
+    symlink(folder.path(), folder.join("new/loop")).unwrap();
 
     let items = read(folder.path());
-    assert_eq!(subjects(folder.path()), ["a", "b", "c", "d", "e"]);
+    assert_eq!(subjects(folder.path()), ["a", "b", "e", "c", "d"]);
     let labels: Vec<_> = items.iter().map(|item| item.label).collect();
-    assert_eq!(labels, [Some(Ham), Some(Ham), Some(Phish), Some(Spam), None]);
-    assert!(items[1].source.ends_with("/ham.mbox#2") && items[3].source.ends_with("/spam/1"));
+    assert_eq!(labels, [Some(Ham), Some(Ham), None, Some(Phish), Some(Spam)]);
+    assert!(items[1].source.ends_with("/ham.mbox#2") && items[4].source.ends_with("/spam/1"));
 }
 
 #[test]
@@ -68,7 +68,6 @@ fn maildir(folders: &[&str]) -> Scratch {
         root.write(format!("{folder}/cur/1:2,S"), message(folder));
         root.write(format!("{folder}/tmp/2"), message("half written"));
         root.write(format!("{folder}/dovecot-uidlist"), message("no mail"));
-        std::fs::create_dir(root.join(format!("{folder}/new"))).unwrap();
     }
     root
 }
@@ -81,9 +80,10 @@ fn folders(path: &Path, received_only: bool) -> Vec<String> {
 #[test]
 fn a_maildir_names_its_folders_and_can_leave_out_what_was_not_received() {
     let dotted = maildir(&[".", ".Drafts", ".INBOX.Junk", ".Lists.rust", ".Sent Items"]);
-    let all = ["Drafts", "INBOX.Junk", "Lists.rust", "Sent Items", "INBOX"];
+    dotted.write(".Unread/new/1", message("unread"));
+    let all = ["Drafts", "INBOX.Junk", "Lists.rust", "Sent Items", "Unread", "INBOX"];
     assert_eq!(folders(dotted.path(), false), all);
-    assert_eq!(folders(dotted.path(), true), ["Lists.rust", "INBOX"]);
+    assert_eq!(folders(dotted.path(), true), ["Lists.rust", "Unread", "INBOX"]);
     assert_eq!(folders(&dotted.join(".Drafts"), true), ["Drafts"], "the user asked for it");
 
     let nested = maildir(&["INBOX", "Lists/rust", "Trash", "Trash/old"]);
