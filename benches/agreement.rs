@@ -37,7 +37,10 @@ fn main() -> ExitCode {
     let scanned: HashMap<_, _> = scanned.map(|one| (one.source.clone(), one)).collect();
     let mut milter = daemon.milter();
     let (mut messages, mut different, mut unscored) = (0, 0, 0);
-    for item in corpus::read(&corpora, &Options::default()).map(Result::unwrap) {
+    for item in corpus::read(&corpora, &Options::default()) {
+        let Ok(item) = item.inspect_err(|error| println!("not compared: {error:#}")) else {
+            continue;
+        };
         let Content::Raw(bytes) = item.content else { continue };
         let Scanned { source, verdict, score } = &scanned[&item.source];
         let served = milter.send(&Mail::raw("sender@client.example", "alice@example.org", bytes));

@@ -70,7 +70,11 @@ impl Soak<'_> {
             "recorded" => self.labels.push(id.to_owned()),
             _ => self.refused_labels += 1,
         }
-        wait_until("mail to flow", || self.started.load(Relaxed) >= self.total * percent / 100);
+        for count in
+            (self.started.load(Relaxed)..=self.total * percent / 100).step_by(MESSAGES_PER_SESSION)
+        {
+            wait_until("mail to flow", || self.started.load(Relaxed) >= count);
+        }
     }
 
     /// Reporting a label again is a duplicate only if the store still has it.

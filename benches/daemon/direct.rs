@@ -18,7 +18,10 @@ pub fn run(plan: &Plan, filters: &[Filter; 2]) {
         "\n| Over the milter protocol | {} | {} | Ratio |\n|---|--:|--:|--:|",
         filters[0].name, filters[1].name
     );
-    filters.iter().for_each(|filter| drop(measure(plan, filter, false)));
+    // To warm their caches.
+    for filter in filters {
+        measure(plan, filter, false);
+    }
     let [kept, fresh] = [false, true]
         .map(|reconnect| in_turn(plan, filters, |filter| measure(plan, filter, reconnect)));
     let row = |name: &str, results: &[Vec<Round>], decimals: usize, figure: fn(&Round) -> f64| {

@@ -20,17 +20,15 @@ use tokio::time::{Instant, timeout_at};
 /// Work on more bytes than this is worth a thread from the start.
 const SHORT_BYTES: usize = 256 << 10;
 const LARGE_BYTES: usize = 1 << 20;
-const LANES: usize = 4;
-/// A thread cannot be stopped, so work past its deadline runs on. This much of it is an overload.
-const MAX_OVERDUE: usize = 4;
+/// Decoding the largest image takes 47 MiB, so memory sets this number. One lane outruns any MTA.
+const LANES: usize = 2;
 /// Slow work holds up other connections for at most two of these.
 const LOOKOUT_PERIOD: Duration = Duration::from_millis(10);
 
 /// The runtime for connections and their work. It has a thread more than the work can ever occupy.
 pub fn runtime() -> io::Result<Runtime> {
     let mut builder = runtime::Builder::new_multi_thread();
-    let runtime =
-        builder.worker_threads(LANES + MAX_OVERDUE).thread_name("mail").enable_all().build()?;
+    let runtime = builder.worker_threads(LANES + 1).thread_name("mail").enable_all().build()?;
     // Setting a timer before all others costs two system calls. This one spares each scan that.
     runtime.spawn(async {
         loop {
@@ -65,12 +63,32 @@ struct Counts {
     started: AtomicUsize,
     /// Answered, with a result or a time-out.
     settled: AtomicUsize,
+}
+
+/// A thread cannot be stopped, so work past its deadline runs on, and keeps its lane and its memory.
+struct Lanes {
+    count: usize,
+    free: Arc<Semaphore>,
     overdue: AtomicUsize,
 }
 
+impl Lanes {
+    fn new(count: usize) -> Arc<Self> {
+        Arc::new(Self {
+            count,
+            free: Arc::new(Semaphore::new(count)),
+            overdue: AtomicUsize::new(0),
+        })
+    }
+
+    fn are_stuck(&self) -> bool {
+        self.overdue.load(Relaxed) >= self.count
+    }
+}
+
 pub struct Scanner {
-    ordinary: Semaphore,
-    large: Semaphore,
+    ordinary: Arc<Lanes>,
+    large: Arc<Lanes>,
     counts: Arc<Counts>,
     lookout: Thread,
     limit: Duration,
@@ -82,11 +100,12 @@ impl Scanner {
         let counts = Arc::default();
         let (watched, runtime) = (Arc::downgrade(&counts), runtime.handle().clone());
         let lookout = thread::spawn(move || keep_lookout(&watched, &runtime)).thread().clone();
-        Self { ordinary: Semaphore::new(LANES), large: Semaphore::new(1), counts, lookout, limit }
+        Self { ordinary: Lanes::new(LANES), large: Lanes::new(1), counts, lookout, limit }
     }
 
+    /// Whether mail of some size finds every lane taken by overdue work, and so passes without waiting.
     pub fn is_overloaded(&self) -> bool {
-        self.counts.overdue.load(Relaxed) >= MAX_OVERDUE
+        self.ordinary.are_stuck() || self.large.are_stuck()
     }
 
     pub async fn run<T: Send + 'static>(
@@ -96,10 +115,12 @@ impl Scanner {
     ) -> Result<T, Failure> {
         let deadline = Instant::now() + self.limit;
         let lanes = if bytes > LARGE_BYTES { &self.large } else { &self.ordinary };
-        let _lane = timeout_at(deadline, lanes.acquire()).await.map_err(|_| Failure::Timeout)?;
-        if self.is_overloaded() {
+        if lanes.are_stuck() {
             return Err(Failure::Overload);
         }
+        let lane = timeout_at(deadline, Arc::clone(&lanes.free).acquire_owned())
+            .await
+            .map_err(|_| Failure::Timeout)?;
         self.counts.started.fetch_add(1, Relaxed);
         self.lookout.unpark();
         let mut running = if bytes > SHORT_BYTES {
@@ -112,11 +133,11 @@ impl Scanner {
         if let Ok(finished) = finished {
             return finished.map_err(|_| Failure::Panic);
         }
-        let counts = Arc::clone(&self.counts);
-        counts.overdue.fetch_add(1, Relaxed);
+        let lanes = Arc::clone(lanes);
+        lanes.overdue.fetch_add(1, Relaxed);
         tokio::spawn(async move {
-            drop(running.await);
-            counts.overdue.fetch_sub(1, Relaxed);
+            drop((running.await, lane));
+            lanes.overdue.fetch_sub(1, Relaxed);
         });
         Err(Failure::Timeout)
     }
@@ -186,7 +207,7 @@ mod tests {
     fn stuck_work_times_out_until_it_is_an_overload_that_ends_with_it() {
         with_scanner(Duration::from_millis(1), |scanner| async move {
             let mut releases = Vec::new();
-            for _ in 0..MAX_OVERDUE {
+            for _ in 0..LANES {
                 let (release, held) = mpsc::channel::<()>();
                 releases.push(release);
                 assert_eq!(

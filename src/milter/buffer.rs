@@ -10,7 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Every buffer may hold this much, however full the budget is.
 const GUARANTEED: usize = 16 << 10;
-/// Buffers above this size leave the last quarter of the budget to the others.
+/// Buffers above this size leave the last eighth of the budget to the others.
+const ORDINARY: usize = 128 << 10;
+/// Buffers above this size leave the last quarter.
 const LARGE: usize = 1 << 20;
 
 /// The bytes that all buffers together may hold.
@@ -34,7 +36,8 @@ impl Budget {
     fn grow(&self, from: usize, to: usize) -> bool {
         let ceiling = match to {
             0..=GUARANTEED => usize::MAX,
-            _ if to <= LARGE => self.total,
+            _ if to <= ORDINARY => self.total,
+            _ if to <= LARGE => self.total / 8 * 7,
             _ => self.total / 4 * 3,
         };
         let charge = |used: usize| Some(used + (to - from)).filter(|&sum| sum <= ceiling);
@@ -130,7 +133,9 @@ mod tests {
             [false, false, false, true]
         );
         assert!(!filled(&budget, LARGE).starved());
-        drop(large);
+        let more: Vec<_> = (0..8).map(|_| filled(&budget, 4 * LARGE)).collect();
+        assert!(!filled(&budget, ORDINARY).starved());
+        drop((large, more));
         assert_eq!(budget.used(), 0);
     }
 
