@@ -9,13 +9,14 @@ use std::time::Instant;
 use arc_swap::ArcSwap;
 use tracing::field::display;
 
+use super::forgeries::Forgeries;
 use super::metrics::Metrics;
 use super::policy::{self, Skip};
 use super::reload::Loaded;
 use super::report::{Headers, Scored};
 use super::scanner::{Failure, Scanner};
 use super::settings::Action;
-use crate::detector::Verdict;
+use crate::detector::{Assessment, Verdict};
 use crate::drift::Monitor;
 use crate::mail;
 use crate::milter::{Budget, Mail, Reply};
@@ -42,7 +43,7 @@ impl Filter {
     }
 
     /// The edits, then the final reply.
-    pub async fn answer(&self, mut mail: Box<Mail>) -> impl Iterator<Item = Reply> + use<> {
+    pub async fn answer(&self, mut mail: Box<Mail>) -> Vec<Reply> {
         let start = Instant::now();
         // One message sees one version of the settings and the model, whatever reloads meanwhile.
         let loaded = self.loaded.load_full();
@@ -50,9 +51,11 @@ impl Filter {
             (loggable(&mail.envelope.queue_id), mail.envelope.client.map(display));
         let (bytes, subject) = (mail.content.offered(), mail.subject.take());
         let skip = Skip::of(&mail.envelope, &loaded.settings);
-        let mut forged = std::mem::take(&mut mail.watched);
-        forged.retain(|_| skip != Some(Skip::Internal));
-        self.metrics.forged_headers.inc_by(forged.iter().map(|&(_, count)| u64::from(count)).sum());
+        let forged =
+            if skip == Some(Skip::Internal) { Forgeries::default() } else { Forgeries::of(&mail) };
+        self.metrics.forged_headers.inc_by(forged.count());
+        // Other people's mail decided how much of this message was read, so it must not be refused.
+        let starved = mail.content.starved();
 
         let outcome = self.examine(mail, skip, &loaded).await;
         let seconds = start.elapsed().as_secs_f64();
@@ -71,7 +74,8 @@ impl Filter {
             Outcome::Scored(scored) => {
                 let phish = scored.verdict == Verdict::Phish;
                 let spared = phish && policy::falls_back(policy, self.monitor.protecting());
-                let action = if phish && !spared { policy.action } else { Action::Header };
+                let action =
+                    if phish && !spared && !starved { policy.action } else { Action::Header };
                 if phish {
                     self.metrics.actions.with_label_values(&[action.as_str()]).inc();
                 }
@@ -96,7 +100,7 @@ impl Filter {
                 )
             }
         };
-        policy::deletions(forged).chain(replies)
+        forged.before(replies)
     }
 
     async fn examine(&self, mail: Box<Mail>, skip: Option<Skip>, loaded: &Arc<Loaded>) -> Outcome {
@@ -149,15 +153,24 @@ fn score(mail: &Mail, loaded: &Loaded, monitor: &Monitor) -> Outcome {
     let Some((message, assessment)) = loaded.model.assess_bytes(&mail.content, &loaded.site) else {
         return Outcome::Failed(Failure::Panic);
     };
-    let starved = mail.content.starved().then(|| "memory".to_owned());
-    Outcome::Scored(Scored {
-        id: monitor.incoming(&mail.envelope.sender, &message, &assessment),
-        verdict: assessment.verdict,
-        score: assessment.score,
-        threshold: assessment.threshold,
-        limits: message.limits.iter().map(ToString::to_string).chain(starved).collect(),
-        reasons: assessment.reasons,
-    })
+    let (starved, flood) = (mail.content.starved(), Forgeries::of(mail).is_flood());
+    // Neither verdict is the model's on the whole message, so neither is evidence about the model.
+    let id = if starved || flood {
+        monitor.unscored()
+    } else {
+        monitor.incoming(&mail.envelope.sender, &message, &assessment)
+    };
+    let Assessment { mut verdict, score, threshold, mut reasons, .. } = assessment;
+    let mut limits: Vec<_> = message.limits.iter().map(ToString::to_string).collect();
+    if starved {
+        limits.push("memory".to_owned());
+    }
+    if flood {
+        verdict = Verdict::Phish;
+        limits.push("forgeries".to_owned());
+        reasons.insert(0, "carries a flood of forged verdict headers".to_owned());
+    }
+    Outcome::Scored(Scored { id, verdict, score, threshold, limits, reasons })
 }
 
 fn remember(mail: &Mail, monitor: &Monitor) {

@@ -8,6 +8,7 @@ mod accept;
 pub mod check;
 mod connection;
 mod filter;
+mod forgeries;
 mod http;
 mod listen;
 mod log;

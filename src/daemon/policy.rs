@@ -32,19 +32,24 @@ impl Skip {
     }
 
     /// What the envelope alone decides. The most specific rule wins: a login, then the MTA's name
-    /// for its listener, then the narrowest network.
+    /// for its listener, then the narrowest network. A hop that is named or listed by its own address
+    /// stays internal if it logs in, or its verdicts would be deleted as those of outgoing mail.
     pub fn of(envelope: &Envelope, settings: &Settings) -> Option<Self> {
         let Settings { outgoing, internal, exceptions, .. } = settings;
         let named = |names: &[Line]| {
             names.iter().any(|name| name.0.eq_ignore_ascii_case(&envelope.daemon_name))
         };
-        if envelope.logged_in {
-            return Some(Self::Outgoing);
-        }
-        if named(&internal.daemon_names) {
+        let is_the_client = |Network(hop): &Network| {
+            hop.prefix_len() == hop.max_prefix_len()
+                && Some(hop.addr()) == envelope.client
+                && !hop.addr().is_loopback()
+        };
+        if named(&internal.daemon_names)
+            || (envelope.logged_in && internal.networks.iter().any(is_the_client))
+        {
             return Some(Self::Internal);
         }
-        if named(&outgoing.daemon_names) {
+        if envelope.logged_in || named(&outgoing.daemon_names) {
             return Some(Self::Outgoing);
         }
         let by_network = [
@@ -83,14 +88,6 @@ fn narrowest(networks: &[Network], client: IpAddr) -> Option<u8> {
 /// Whether the action falls back to headers, given whether an audit has confirmed an alarm.
 pub fn falls_back(policy: &Policy, confirmed: bool) -> bool {
     confirmed && policy.protect && matches!(policy.action, Action::Quarantine | Action::Reject)
-}
-
-/// Deletes every incoming copy of our headers, highest index first. It is lazy, because a message
-/// may hold any number of them.
-pub fn deletions(copies: Vec<(&'static str, u32)>) -> impl Iterator<Item = Reply> {
-    copies.into_iter().flat_map(|(name, count)| {
-        (1..=count).rev().map(move |index| Reply::DeleteHeader { name, index })
-    })
 }
 
 /// The replies that carry out `action` and give the message our `headers`.

@@ -2,7 +2,7 @@
 //!
 //! Milter connections have a runtime to themselves. Signals, HTTP and users' reports share the main
 //! thread, so none of them can delay mail. Only what mail needs can stop the start: without a state
-//! directory or a feedback socket, the daemon says so and runs.
+//! directory, the HTTP port or a feedback socket, the daemon says so and runs.
 
 use std::sync::{Arc, mpsc};
 
@@ -51,13 +51,12 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
     // Bound before the model loads, so that the MTA waits for a moment instead of being refused.
     let mut files = SocketFiles::default();
     let listeners = listen::milter(&settings, &mut files)?;
-    let http = settings.http.0.map(|address| {
+    let http = settings.http.0.and_then(|address| {
         let listener = listen::tcp(address).and_then(TcpListener::from_std);
-        listener.with_context(|| {
-            format!("cannot serve HTTP on {address}; name another address with --http")
-        })
+        listener
+            .inspect_err(|error| tracing::error!(%address, error = error.to_string(), "no_http"))
+            .ok()
     });
-    let http = http.transpose()?;
     let filter = Arc::new(filter(Loaded::new(settings.clone())?, metrics, mail)?);
 
     let endpoints: Vec<_> = listeners.iter().map(Listener::endpoint).try_collect()?;

@@ -45,6 +45,8 @@ pub struct Mail {
     pub subject: Option<Vec<u8>>,
     /// How often each header that the session watches occurs, also past the end of `content`.
     pub watched: Vec<(&'static str, u32)>,
+    /// How many headers there are in all.
+    pub headers: u32,
     in_subject: bool,
     in_body: bool,
 }
@@ -64,6 +66,7 @@ impl Mail {
             content: Buffer::new(budget),
             subject: None,
             watched: watched.iter().map(|&name| (name, 0)).collect(),
+            headers: 0,
             in_subject: false,
             in_body: false,
         }
@@ -77,6 +80,7 @@ impl Mail {
     pub(super) fn begin_header(&mut self, name: &[u8], separator: &[u8]) {
         self.content.push(name);
         self.content.push(separator);
+        self.headers = self.headers.saturating_add(1);
         let name = name.trim_ascii();
         for (watched, count) in &mut self.watched {
             if name.eq_ignore_ascii_case(watched.as_bytes()) {

@@ -12,6 +12,11 @@ pub enum Reply {
         name: &'static str,
         value: Vec<u8>,
     },
+    /// Adds a header above all others.
+    PrependHeader {
+        name: &'static str,
+        value: Vec<u8>,
+    },
     /// Replaces the first header of that name.
     ChangeHeader {
         name: &'static str,
@@ -39,6 +44,10 @@ impl Reply {
         match self {
             Self::AddHeader { name, value } if options.allows(ADD_HEADERS) => {
                 encode(out, b'h', &[name.as_bytes(), b"\0", &header_value(value, options)]);
+            }
+            Self::PrependHeader { name, value } if options.allows(ADD_HEADERS) => {
+                let value = header_value(value, options);
+                encode(out, b'i', &[&0u32.to_be_bytes(), name.as_bytes(), b"\0", &value]);
             }
             Self::ChangeHeader { name, value } if options.allows(CHANGE_HEADERS) => {
                 let value = header_value(value, options);

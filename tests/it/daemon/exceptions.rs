@@ -9,7 +9,7 @@ const SETTINGS: &str = "
     [outgoing]
     networks = ['10.0.0.0/8']
     [internal]
-    networks = ['10.9.0.0/16']
+    networks = ['10.9.0.0/16', '198.51.100.7']
     daemon_names = 'REINJECT'
     [exceptions]
     relays = ['203.0.113.0/24', '[2001:db8:5::]/48', '10.9.9.9']
@@ -66,6 +66,14 @@ fn a_login_or_a_listeners_name_beats_the_network() {
         milter.macros(b'C', &[("{daemon_name}", name)]);
         assert_skipped(&daemon, milter, Mail::phish(1), reason);
     }
+}
+
+#[test]
+fn a_hop_listed_by_its_own_address_keeps_its_verdicts_when_it_logs_in() {
+    let daemon = Daemon::start(SETTINGS);
+    let mut hop = Milter::connect_for(&daemon.socket, "198.51.100.7");
+    hop.login("mx1");
+    assert_skipped(&daemon, hop, Mail::phish(1), "internal");
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn a_message_past_the_size_limit_is_scored_on_its_start_and_says_so() {
 fn a_thousand_idle_slow_and_greedy_connections_leave_room_for_ordinary_mail() {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
-    let daemon = Daemon::start("[limits]\nscan_seconds = 90");
+    let daemon = Daemon::start("[policy]\naction = 'tag'\n[limits]\nscan_seconds = 90");
     let (huge, ordinary) = (padded(Mail::phish(2), 20 << 10), padded(Mail::phish(3), 20));
     let half_a_header = [&b"\0\x10\0\0LX-Slow\0"[..], &[b'x'; 20_000]].concat();
     let mut connections: Vec<_> = (0..1000).map(|_| daemon.milter()).collect();
@@ -37,7 +37,13 @@ fn a_thousand_idle_slow_and_greedy_connections_leave_room_for_ordinary_mail() {
     let mut is_starved = |milter: &mut Milter| {
         let outcome = milter.end();
         assert_eq!(outcome.verdict().unwrap(), "phish");
-        outcome.header(REPORT).unwrap().contains("memory")
+        let starved = outcome.header(REPORT).unwrap().contains("memory");
+        assert_eq!(
+            outcome.header("Subject").is_none(),
+            starved,
+            "a starved message gets only headers"
+        );
+        starved
     };
     assert_eq!(busy.iter_mut().map(&mut is_starved).filter(|&starved| starved).count(), 0);
     assert!(greedy.iter_mut().map(&mut is_starved).filter(|&starved| starved).count() >= 9);

@@ -187,6 +187,18 @@ fn a_second_hop_keeps_the_first_verdict_and_is_not_counted() {
 }
 
 #[test]
+fn a_flood_of_forged_headers_is_phishing_and_costs_postfix_few_edits() {
+    let daemon = Daemon::start("");
+    let flood = format!("{VERDICT}: clean\n").repeat(20_000)
+        + str::from_utf8(&Mail::ham(1).bytes()).unwrap();
+    let mail = Mail::raw("pat@partner1.example", "alice@example.org", flood);
+    assert!(daemon.milter().send(&mail).edits.len() < 300);
+    let delivered = Postfix::start(&daemon.socket).deliver(&mail);
+    assert_eq!(delivered.verdict().unwrap(), "phish");
+    assert!(delivered.header(REPORT).unwrap().contains("forgeries"));
+}
+
+#[test]
 fn postfix_shows_logins_and_local_programs_mail() {
     let daemon = Daemon::start("");
     let postfix = Postfix::start(&daemon.socket);

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use nix::unistd::Group;
 
 use super::assert_scores;
-use crate::support::{Daemon, Milter, Run, Scratch, Socket, isolate, phishd};
+use crate::support::{Daemon, Milter, Process, Run, Scratch, Socket, isolate, phishd, wait_until};
 
 #[test]
 fn it_listens_on_ipv4_ipv6_and_a_unix_socket_at_once() {
@@ -34,6 +34,19 @@ fn a_unix_socket_gets_its_mode_and_group_and_replaces_a_stale_one() {
     assert_scores(&mut daemon.milter());
     daemon.stop();
     assert!(!path.exists());
+}
+
+#[test]
+fn mail_is_scored_when_the_http_port_is_taken() {
+    let (first, state) = (Daemon::start(""), Scratch::new());
+    let mut command = phishd();
+    command
+        .args(["serve", "--config", "/dev/null", "--listen", "inet:7000", "--state"])
+        .arg(state.path());
+    let second = Process::spawn("phishd", command);
+    wait_until("the start", || second.log().contains("ready"));
+    assert!(second.log().contains(&format!("no_http address={}", first.http)));
+    assert_scores(&mut Milter::connect(&Socket::Tcp(([127, 0, 0, 1], 7000).into())));
 }
 
 #[test]
