@@ -1,10 +1,9 @@
 //! One page in headless Chromium, driven over the DevTools protocol on a pipe.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::{fs, thread};
+use std::thread;
 
 use serde_json::{Value, json};
 
@@ -107,17 +106,6 @@ impl Browser {
         let requests = self.events("Network.requestWillBeSent");
         let urls = requests.filter_map(|event| event["request"]["url"].as_str());
         urls.filter(|url| !url.ends_with("/favicon.ico")).map(str::to_owned).collect()
-    }
-
-    /// Saves the whole page as a PNG.
-    pub fn screenshot(&mut self, file: impl AsRef<Path>) {
-        let size = self.call("Page.getLayoutMetrics", json!({}))["cssContentSize"].take();
-        let clip =
-            json!({"x": 0, "y": 0, "width": size["width"], "height": size["height"], "scale": 1});
-        let options = json!({"captureBeyondViewport": true, "clip": clip});
-        let image = self.call("Page.captureScreenshot", options);
-        let png = data_encoding::BASE64.decode(image["data"].as_str().unwrap().as_bytes());
-        fs::write(file, png.unwrap()).unwrap();
     }
 }
 

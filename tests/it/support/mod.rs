@@ -33,7 +33,7 @@ pub use dovecot::{Dovecot, Imap};
 pub use http::{Response, http_get, http_post, try_http_get};
 pub use mail::{Mail, mbox, prose};
 pub use milter::{Agreement, Milter, Outcome, Packet, Socket};
-pub use model::{model_with_threshold, trained_model};
+pub use model::model_with_threshold;
 pub use mta::Mta;
 pub use nix::sys::signal::Signal;
 pub use opendkim::OpenDkim;

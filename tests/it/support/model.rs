@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use phishd::detector::{Calibration, Model, Score};
 
-use super::{Mail, Run, Scratch, mbox, phishd};
+use super::Scratch;
 
 /// The built-in weights under another id. At 0 it flags everything, and at 1 nothing.
 pub fn model_with_threshold(folder: &Scratch, threshold: f64) -> PathBuf {
@@ -13,13 +13,4 @@ pub fn model_with_threshold(folder: &Scratch, threshold: f64) -> PathBuf {
     let model =
         builtin.with_calibration(Calibration { threshold, ..builtin.calibration().clone() });
     folder.write(name, model.to_bytes())
-}
-
-/// A model that knows only [`Mail::ham`] and [`Mail::phish`].
-pub fn trained_model(folder: &Scratch) -> PathBuf {
-    folder.write("ham.mbox", mbox((0..40).map(Mail::ham)));
-    folder.write("phish.mbox", mbox((0..40).map(Mail::phish)));
-    let train = "train --ham ham.mbox --phish phish.mbox --target 0.1 --out trained.model";
-    phishd().args(train.split(' ')).current_dir(folder.path()).succeeds();
-    folder.join("trained.model")
 }
