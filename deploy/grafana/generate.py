@@ -97,6 +97,7 @@ def rate_with_bounds(evidence: str, title: str, about: str) -> timeseries.Panel:
         (f"job_evidence:phishd_fpr_lower_bound:max{chosen}", "lower bound"),
         # With no evidence the bound is 100%, which would flatten the rest.
         (f"job_evidence:phishd_fpr_upper_bound:max{chosen} <= 0.5", "upper bound"),
+        (f"max(phishd_fpr_since_rise{chosen})", "since the rise"),
         (f"max(phishd_fpr_target{{{JOB}}})", "target"),
     ]
     band = [
