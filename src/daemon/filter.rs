@@ -67,9 +67,15 @@ impl Filter {
                 vec![Reply::Continue]
             }
             Outcome::Failed(failure) => {
-                let (id, verdict) = (self.monitor.unscored(), Verdict::Unscored);
+                let id = self.monitor.unscored();
+                let verdict = if forged.is_flood() { Verdict::Phish } else { Verdict::Unscored };
                 tracing::warn!(queue_id, %id, client, bytes, %verdict, cause = %failure.as_str(), "message");
-                policy::replies(Action::Header, policy, None, Headers::unscored(&id, failure))
+                policy::replies(
+                    Action::Header,
+                    policy,
+                    None,
+                    Headers::unscored(verdict, &id, failure),
+                )
             }
             Outcome::Scored(scored) => {
                 let phish = scored.verdict == Verdict::Phish;

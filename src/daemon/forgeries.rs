@@ -7,9 +7,10 @@
 use super::report;
 use crate::milter::{Mail, Reply};
 
-/// Deletions times headers. It covers 2,200 copies in a message with few other headers.
+/// Copies of each name that are deleted.
+const MAX_DELETIONS: u32 = 100;
+/// Deletions times headers, which lowers that number for a message padded with other headers.
 const MAX_WORK: u32 = 5_000_000;
-/// Deleted of each name, however many headers there are.
 const MIN_DELETIONS: u32 = 4;
 
 #[derive(Default)]
@@ -23,7 +24,7 @@ impl Forgeries {
     pub fn of(mail: &Mail) -> Self {
         Self {
             copies: mail.watched.clone(),
-            allowed: (MAX_WORK / mail.headers.max(1)).max(MIN_DELETIONS),
+            allowed: (MAX_WORK / mail.headers.max(1)).clamp(MIN_DELETIONS, MAX_DELETIONS),
         }
     }
 

@@ -46,8 +46,8 @@ impl Headers {
         Self { verdict: *verdict, report }
     }
 
-    pub fn unscored(id: &MessageId, failure: Failure) -> Self {
-        Self { verdict: Verdict::Unscored, report: format!("id={id}; cause={}", failure.as_str()) }
+    pub fn unscored(verdict: Verdict, id: &MessageId, failure: Failure) -> Self {
+        Self { verdict, report: format!("id={id}; cause={}", failure.as_str()) }
     }
 
     pub fn into_replies(self) -> [Reply; 2] {

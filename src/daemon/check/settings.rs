@@ -1,6 +1,7 @@
 //! Settings that are valid, but probably not what was meant.
 
 use std::net::Ipv4Addr;
+use std::os::unix::fs::MetadataExt;
 
 use super::{Findings, addresses};
 use crate::daemon::listen::group_id;
@@ -19,6 +20,17 @@ pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
         if let Err(error) = group_id(group) {
             findings.fail(format!("{error:#} to own the socket"));
         }
+    }
+    let store = settings.monitor.store.as_deref().and_then(|store| url::Url::parse(store).ok());
+    if store.is_some_and(|url| {
+        url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
+    }) && source
+        .file
+        .as_ref()
+        .and_then(|file| file.metadata().ok())
+        .is_some_and(|file| file.mode() & 0o004 != 0)
+    {
+        findings.fail(format!("every user can read the store's password in {file}; move it to .pgpass in the daemon's home"));
     }
     let action = settings.policy.action;
     if matches!(action, Action::Quarantine | Action::Reject) && !model.calibration().on_site {

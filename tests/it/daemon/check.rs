@@ -142,6 +142,9 @@ fn it_names_a_bad_file_a_stopped_daemon_and_a_useless_setting() {
         "no milter answers on inet:127.0.0.1:8897",
     );
     assert_finds(&offline().arg("--model").arg(&daemon.config).run(), "FAIL", "model");
+    daemon.rewrite_settings("[monitor]\nstore = 'postgres://phishd:secret@localhost/phishd'");
+    fs::set_permissions(&daemon.config, Permissions::from_mode(0o644)).unwrap();
+    assert_finds(&offline().run(), "FAIL", "password");
     daemon.rewrite_settings("\nlisen = 'unix:x'");
     assert_finds(&offline().run(), "FAIL", "phishd.toml:2");
 }

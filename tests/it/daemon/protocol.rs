@@ -44,12 +44,12 @@ fn serve_and_scan_give_the_same_score() {
 }
 
 #[test]
-fn a_thousand_forged_headers_are_all_deleted_from_the_last_to_the_first() {
+fn a_hundred_forged_headers_are_all_deleted_from_the_last_to_the_first() {
     let daemon = Daemon::start("");
-    let mail = (0..1000).fold(Mail::phish(1), |mail, _| mail.add_header(VERDICT, "clean"));
+    let mail = (0..100).fold(Mail::phish(1), |mail, _| mail.add_header(VERDICT, "clean"));
     let deleted = daemon.milter().send(&mail).deletions();
-    assert!(deleted.iter().map(|(_, index)| *index).eq((1..=1000).rev()));
-    assert_eq!(daemon.metric("phishd_forged_headers_total"), 1000.0);
+    assert!(deleted.iter().map(|(_, index)| *index).eq((1..=100).rev()));
+    assert_eq!(daemon.metric("phishd_forged_headers_total"), 100.0);
 }
 
 #[test]
