@@ -17,6 +17,9 @@ pub(super) const DOMAINS_NEEDED: usize = 5;
 /// target, so one noisy sender adds at most a fifth of the target to the rate that it sees.
 const DOMAIN_SPACING: f64 = 10.0;
 
+/// The least gap between those two, in the same unit, so that they cannot pass for a burst.
+const DOMAIN_GAP: f64 = 0.25;
+
 /// The rate that the alarm tests for, and that `ok` rules out.
 pub fn limit(target: f64) -> f64 {
     (2.0 * target).min((1.0 + target) / 2.0)
@@ -94,7 +97,8 @@ impl Alarm {
         if position < places[0] {
             return false;
         }
-        *places = [places[1], position + (DOMAIN_SPACING / self.target) as usize];
+        let after = |false_alarms: f64| position + (false_alarms / self.target) as usize;
+        *places = [places[1].max(after(DOMAIN_GAP)), after(DOMAIN_SPACING)];
         self.domains.retain(|&(other, _)| other != domain);
         self.domains.push((domain, position));
         if self.domains.len() > DOMAINS_NEEDED {
@@ -141,6 +145,16 @@ mod tests {
             _ => Trial::new(random.random_bool(0.005), n),
         });
         assert_eq!(until_raised(stream), None);
+    }
+
+    #[test]
+    fn a_burst_from_one_domain_counts_once() {
+        // Six false alarms in 16 messages are enough if each has a domain of its own.
+        let burst = |second_domain| {
+            let domain = move |n| if n == 3 { second_domain } else { n };
+            until_raised((0..16).map(|n| Trial::new(n % 3 == 0, domain(n))))
+        };
+        assert_eq!((burst(3), burst(0)), (Some(16), None));
     }
 
     #[test]

@@ -160,6 +160,25 @@ fn the_store_names_no_correspondent_and_everything_in_it_expires() {
 }
 
 #[test]
+fn past_its_bounds_the_store_drops_the_oldest_mail_and_no_label() {
+    let mut daemon = start(&format!("{QUICK}max_sent = 100\n"));
+    audit(&daemon, &receive(&daemon, [Mail::phish(0)]), "phish");
+    daemon.stop();
+    let mut outsider = Outsider::of(&daemon);
+    outsider.run(
+        "CREATE TEMP TABLE numbers AS WITH RECURSIVE up(n) AS \
+             (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 10050) SELECT n FROM up; \
+         INSERT INTO sent SELECT n, unixepoch() - n FROM numbers; \
+         INSERT INTO entries SELECT CAST(printf('z%019d', n) AS BLOB), 'audit', 0, 0, 0, 1, 1, '', \
+             unixepoch(), 0 FROM numbers",
+    );
+    daemon.restart();
+    wait_until("pruning", || outsider.number("SELECT max(hash) FROM sent") == 80);
+    assert_eq!(outsider.number("SELECT count(*) FROM entries WHERE label = ''"), 10_000);
+    assert_eq!(outsider.number("SELECT count(*) FROM entries WHERE label = 'phish'"), 1);
+}
+
+#[test]
 fn a_store_from_a_later_release_is_refused_and_left_alone() {
     let mut daemon = start("");
     daemon.stop();
