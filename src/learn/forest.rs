@@ -67,11 +67,7 @@ impl Forest {
         Self(Ensemble((0..options.trees).into_par_iter().map(tree).collect()))
     }
 
-    /// The trees' mean share of the positive class, for a dense row.
-    pub fn probability(&self, row: &[f32]) -> f64 {
-        self.0.sum(row) / self.trees()
-    }
-
+    /// The trees' mean share of the positive class, for each row.
     pub fn probabilities(&self, matrix: &Matrix) -> Vec<f64> {
         self.0.sums(matrix).into_iter().map(|sum| sum / self.trees()).collect()
     }

@@ -26,15 +26,13 @@ pub struct Options<'a> {
     /// The search ends when the gradient of the mean loss is shorter than this.
     pub tolerance: f64,
     pub max_iterations: u64,
-    /// Whether to fit a bias.
-    pub intercept: bool,
     /// A fixed margin for each row, which the model learns to correct and does not include.
     pub offsets: Option<&'a [f64]>,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { c: 1.0, tolerance: 1e-5, max_iterations: 500, intercept: true, offsets: None }
+        Self { c: 1.0, tolerance: 1e-5, max_iterations: 500, offsets: None }
     }
 }
 
@@ -63,7 +61,7 @@ struct Objective<'a> {
     matrix: &'a Matrix,
     by_column: Matrix,
     labels: &'a [bool],
-    options: Options<'a>,
+    offsets: Option<&'a [f64]>,
     weights: Vec<f64>,
     used: Vec<usize>,
     units: Vec<f64>,
@@ -95,7 +93,7 @@ impl<'a> Objective<'a> {
             matrix,
             by_column,
             labels,
-            options: *options,
+            offsets: options.offsets,
             weights,
             used,
             units,
@@ -115,7 +113,7 @@ impl<'a> Objective<'a> {
     fn evaluate(&self, point: &[f64]) -> Evaluation {
         let (coefficients, bias) = self.coefficients(point);
         let (matrix, by_column, labels) = (self.matrix, &self.by_column, self.labels);
-        let offsets = self.options.offsets;
+        let offsets = self.offsets;
         let (losses, residuals): (Vec<f64>, Vec<f64>) = (self.weights.par_iter().enumerate())
             .map(|(row, weight)| {
                 let sign = if labels[row] { -1.0 } else { 1.0 };
@@ -128,8 +126,7 @@ impl<'a> Objective<'a> {
         let mut gradient: Vec<f64> = (self.used.par_iter().zip(&self.units))
             .map(|(&at, unit)| unit * (by_column.row(at).dot(&residuals) + coefficients[at]))
             .collect();
-        let bias_slope = if self.options.intercept { residuals.iter().sum() } else { 0.0 };
-        gradient.push(self.units[self.used.len()] * bias_slope);
+        gradient.push(self.units[self.used.len()] * residuals.iter().sum::<f64>());
         let penalty = coefficients.iter().map(|weight| weight * weight).sum::<f64>() / 2.0;
         Evaluation { point: point.to_vec(), cost: penalty + losses.iter().sum::<f64>(), gradient }
     }

@@ -17,7 +17,7 @@ mod tree;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-pub use boosting::{Boosted, Monotone};
+pub use boosting::Boosted;
 pub use classifier::Classifier;
 pub use forest::Forest;
 pub use linear::Linear;

@@ -83,7 +83,7 @@ pub trait Splitter {
     fn value(&self, summary: &Self::Summary) -> f32;
 
     /// A cut with rows on both sides, or `None` to make the node a leaf.
-    fn cut(&mut self, members: &Members, summary: &mut Self::Summary) -> Option<Cut>;
+    fn cut(&mut self, members: &Members, summary: &Self::Summary) -> Option<Cut>;
 
     /// The summaries of the left and the right child. `smaller` is the side with fewer rows.
     fn children(
@@ -144,8 +144,8 @@ pub fn grow(
     let mut pending = vec![(0, 0..rows.len(), root)];
     let mut partition = Partition { table, rows, places, entries: Vec::new() };
 
-    while let Some((at, range, mut summary)) = pending.pop() {
-        let Some(cut) = splitter.cut(&partition.members(&range), &mut summary) else {
+    while let Some((at, range, summary)) = pending.pop() {
+        let Some(cut) = splitter.cut(&partition.members(&range), &summary) else {
             on_leaf(&partition.rows[range], nodes[at].value);
             continue;
         };

@@ -249,7 +249,7 @@ impl Splitter for Gini<'_> {
         (positive / (negative + positive).max(1.0)) as f32
     }
 
-    fn cut(&mut self, members: &Members, summary: &mut Summary) -> Option<Cut> {
+    fn cut(&mut self, members: &Members, summary: &Summary) -> Option<Cut> {
         let total = summary.total;
         let mut cut = None;
         if !total.classes().contains(&0.0) {

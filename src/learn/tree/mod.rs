@@ -37,14 +37,6 @@ struct Node {
 pub struct Tree(Vec<Node>);
 
 impl Tree {
-    /// The nodes from the root to the leaf that a dense row reaches.
-    fn path<'a>(&'a self, row: &'a [f32]) -> impl Iterator<Item = &'a Node> {
-        std::iter::successors(self.0.first(), |node| {
-            let right = || usize::from(row[node.cut.column as usize] > node.cut.threshold);
-            (node.left != 0).then(|| &self.0[node.left as usize + right()])
-        })
-    }
-
     /// Adds the tree's prediction to each of the block's `sums`. On text a path is a long run of
     /// absent words, which the rows of a block can walk together.
     fn add_block(&self, block: &Block, sums: &mut [f64], pending: &mut Vec<(u32, u64)>) {
@@ -93,11 +85,6 @@ impl Tree {
 pub struct Ensemble(pub Vec<Tree>);
 
 impl Ensemble {
-    pub fn sum(&self, row: &[f32]) -> f64 {
-        let leaves = self.0.iter().filter_map(|tree| tree.path(row).last());
-        leaves.map(|leaf| f64::from(leaf.value)).sum()
-    }
-
     pub fn sums(&self, matrix: &Matrix) -> Vec<f64> {
         let mut sums = vec![0.0; matrix.rows()];
         sums.par_chunks_mut(BLOCK).enumerate().for_each(|(index, sums)| {
@@ -106,24 +93,6 @@ impl Ensemble {
             self.0.iter().for_each(|tree| tree.add_block(&block, sums, &mut pending));
         });
         sums
-    }
-
-    /// The sum before any feature is read.
-    pub fn baseline(&self) -> f64 {
-        self.0.iter().map(|tree| f64::from(tree.0[0].value)).sum()
-    }
-
-    /// Credits each step down a tree to the column that it tested (Saabas's path attribution).
-    pub fn contributions(&self, row: &[f32]) -> Vec<f64> {
-        let mut contributions = vec![0.0; row.len()];
-        for tree in &self.0 {
-            tree.path(row).reduce(|parent, child| {
-                let step = f64::from(child.value) - f64::from(parent.value);
-                contributions[parent.cut.column as usize] += step;
-                child
-            });
-        }
-        contributions
     }
 
     pub fn values(&self) -> impl Iterator<Item = f32> {

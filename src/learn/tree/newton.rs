@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::builder::{Entry, Members, Splitter, Table};
 use super::{Cut, between};
-use crate::learn::boosting::{Monotone, Options};
+use crate::learn::boosting::Options;
 
 const MAX_BINS: usize = 255;
 /// Columns are shared out among threads in groups of about this many values.
@@ -125,84 +125,44 @@ fn bins(mut entries: &[Entry]) -> Vec<&[Entry]> {
 pub struct Summary {
     total: Slope,
     depth: usize,
-    /// The least and the most that the monotone constraints let this node predict.
-    limits: (f64, f64),
     /// One for each shard; none at the greatest depth.
     histograms: Vec<Vec<Slope>>,
-    /// The direction of the column that was chosen to cut the node.
-    direction: Monotone,
 }
 
 pub struct Newton<'a> {
     pub shards: &'a [Shard],
     pub slopes: &'a [Slope],
-    /// For each column, whether this tree may cut it.
-    pub usable: &'a [bool],
     pub options: &'a Options,
 }
 
 impl Newton<'_> {
-    fn summary(&self, rows: &[u32], depth: usize, limits: (f64, f64)) -> Summary {
+    fn summary(&self, rows: &[u32], depth: usize) -> Summary {
         let shards = if depth < self.options.max_depth { self.shards } else { &[] };
         Summary {
             total: rows.iter().fold(Slope::default(), |sum, &row| sum + self.slopes[row as usize]),
             depth,
-            limits,
             histograms: shards.par_iter().map(|shard| shard.histogram(rows, self.slopes)).collect(),
-            direction: Monotone::Free,
         }
     }
 
-    fn direction(&self, column: u32) -> Monotone {
-        self.options.monotone.get(column as usize).copied().unwrap_or(Monotone::Free)
-    }
-
-    fn step(&self, slope: Slope, (low, high): (f64, f64)) -> f64 {
-        (-slope.gradient / (slope.hessian + self.options.l2).max(MIN_GAIN)).max(low).min(high)
-    }
-
-    /// Twice the fall in loss from taking `step`.
-    fn benefit(&self, slope: Slope, step: f64) -> f64 {
-        -step * (2.0 * slope.gradient + (slope.hessian + self.options.l2) * step)
-    }
-
-    /// The benefit of a cut that leaves `left` on the left, if the constraints allow it.
-    fn benefit_of_cut(&self, node: &Summary, column: u32, left: Slope) -> Option<f64> {
-        let right = node.total - left;
-        let (left_step, right_step) = (self.step(left, node.limits), self.step(right, node.limits));
-        let allowed = match self.direction(column) {
-            Monotone::Free => true,
-            Monotone::Rising => left_step <= right_step,
-            Monotone::Falling => left_step >= right_step,
-        };
-        allowed.then(|| self.benefit(left, left_step) + self.benefit(right, right_step))
-    }
-
-    fn best_in(&self, shard: &Shard, histogram: &[Slope], node: &Summary) -> Option<(f64, Cut)> {
+    fn best_in(&self, shard: &Shard, histogram: &[Slope], total: Slope) -> Option<(f64, Cut)> {
         let (l2, lightest) = (self.options.l2, self.options.min_child_weight.max(MIN_GAIN));
-        let mut to_beat = self.benefit(node.total, self.step(node.total, node.limits)) + MIN_GAIN;
+        let mut to_beat = total.gradient.powi(2) / (total.hessian + l2) + MIN_GAIN;
         let mut best = None;
         for &(column, ref bins, positive) in &shard.columns {
-            if !self.usable[column as usize] {
-                continue;
-            }
             // `outer` is the side of the cut that has no zeros.
-            let mut consider = |outer: Slope, bin: usize| {
-                let inner = node.total - outer;
+            let mut widen = |outer: Slope, bin: usize| {
+                let outer = outer + histogram[bin];
+                let inner = total - outer;
                 let (a, b) = (outer.hessian + l2, inner.hessian + l2);
-                // The benefit without constraints, tested with no division, is an upper bound.
-                if outer.gradient.powi(2) * b + inner.gradient.powi(2) * a > to_beat * a * b
-                    && outer.hessian.min(inner.hessian) >= lightest
-                    && let left = if bin < positive { outer } else { inner }
-                    && let Some(benefit) = self.benefit_of_cut(node, column, left)
-                    && benefit > to_beat
-                {
-                    to_beat = benefit;
+                // Few cuts are the best so far, so the division waits until one is.
+                let numerator = outer.gradient.powi(2) * b + inner.gradient.powi(2) * a;
+                if numerator > to_beat * a * b && outer.hessian.min(inner.hessian) >= lightest {
+                    to_beat = numerator / (a * b);
                     best = Some(Cut { column, threshold: shard.thresholds[bin] });
                 }
                 outer
             };
-            let mut widen = |outer, bin| consider(outer + histogram[bin], bin);
             (bins.start..positive).fold(Slope::default(), &mut widen);
             (positive..bins.end).rfold(Slope::default(), &mut widen);
         }
@@ -214,26 +174,26 @@ impl Splitter for Newton<'_> {
     type Summary = Summary;
 
     fn root(&mut self, rows: &[u32]) -> Summary {
-        self.summary(rows, 0, (f64::NEG_INFINITY, f64::INFINITY))
+        self.summary(rows, 0)
     }
 
     fn value(&self, node: &Summary) -> f32 {
-        (self.options.learning_rate * self.step(node.total, node.limits)) as f32
+        let curvature = (node.total.hessian + self.options.l2).max(MIN_GAIN);
+        (-self.options.learning_rate * node.total.gradient / curvature) as f32
     }
 
-    fn cut(&mut self, _: &Members, node: &mut Summary) -> Option<Cut> {
+    fn cut(&mut self, _: &Members, node: &Summary) -> Option<Cut> {
         if node.total.hessian < 2.0 * self.options.min_child_weight {
             return None;
         }
         let (_, cut) = (self.shards.par_iter().zip(&node.histograms))
-            .filter_map(|(shard, histogram)| self.best_in(shard, histogram, node))
+            .filter_map(|(shard, histogram)| self.best_in(shard, histogram, node.total))
             .reduce_with(|first, second| if second.0 > first.0 { second } else { first })?;
-        node.direction = self.direction(cut.column);
         Some(cut)
     }
 
     fn children(&mut self, parent: Summary, smaller: usize, rows: &[u32]) -> [Summary; 2] {
-        let small = self.summary(rows, parent.depth + 1, parent.limits);
+        let small = self.summary(rows, parent.depth + 1);
         let mut large = Summary { total: parent.total - small.total, depth: small.depth, ..parent };
         large.histograms.truncate(small.histograms.len());
         large.histograms.par_iter_mut().zip(&small.histograms).for_each(|(large, small)| {
@@ -241,16 +201,6 @@ impl Splitter for Newton<'_> {
         });
         let mut children = [small, large];
         children.rotate_left(smaller);
-
-        // Descendants on the two sides may not cross the point between the children.
-        let [left, right] = &mut children;
-        let middle =
-            self.step(left.total, left.limits).midpoint(self.step(right.total, right.limits));
-        match parent.direction {
-            Monotone::Free => {}
-            Monotone::Rising => (left.limits.1, right.limits.0) = (middle, middle),
-            Monotone::Falling => (left.limits.0, right.limits.1) = (middle, middle),
-        }
         children
     }
 }

@@ -1,19 +1,17 @@
-//! What the learners promise whatever the data: repeatable fits, honoured constraints, safe loading.
+//! What the learners promise whatever the data: repeatable fits, exact cuts, safe loading.
 
 use itertools::Itertools;
 use phishd::learn::{
-    self, Boosted, Classifier, Forest, Matrix, Monotone, boosting, forest, logistic, naive_bayes,
-    sgd,
+    self, Boosted, Classifier, Forest, Matrix, boosting, forest, logistic, naive_bayes, sgd,
 };
 use rand::RngExt;
 
-use super::{assert_close, dense, features, table};
+use super::{assert_close, features};
 
 fn every_learner(matrix: &Matrix, labels: &[bool]) -> Vec<Classifier> {
     let weights = learn::balanced_weights(labels);
     let trees = |options| Forest::fit(matrix, labels, &weights, options, 7).into();
-    let boosting =
-        boosting::Options { rounds: 5, row_share: 0.8, column_share: 0.8, ..Default::default() };
+    let boosting = boosting::Options { rounds: 5, ..Default::default() };
     vec![
         naive_bayes::fit(matrix, labels, 1.0).into(),
         logistic::fit(matrix, labels, &weights, &Default::default()).unwrap().into(),
@@ -74,21 +72,11 @@ fn a_stored_model_returns_whole_and_a_damaged_one_cannot_break_scoring() {
 }
 
 #[test]
-fn one_row_scores_as_it_does_in_a_batch_and_its_contributions_add_up() {
-    let (rows, labels) = table(200);
-    for (matrix, labels) in [(Matrix::from_dense(4, rows), labels), features(200)] {
-        let (rows, weights) = (dense(&matrix), [1.0; 200]);
-        let forest = Forest::fit(&matrix, &labels, &weights, forest::Options::extra_trees(5), 0);
-        let singly = rows.iter().map(|row| forest.probability(row)).collect_vec();
-        assert_close(&singly, &forest.probabilities(&matrix), 1e-12);
-
-        let options = boosting::Options { rounds: 10, ..Default::default() };
-        let boosted = Boosted::fit(&matrix, &labels, &weights, &options);
-        let singly = rows.iter().map(|row| boosted.margin(row)).collect_vec();
-        assert_close(&singly, &boosted.margins(&matrix), 1e-12);
-        let explained =
-            |row: &Vec<f32>| boosted.baseline() + boosted.contributions(row).iter().sum::<f64>();
-        assert_close(&singly, &rows.iter().map(explained).collect_vec(), 1e-9);
+fn a_row_scores_alone_as_it_does_in_a_batch() {
+    let (matrix, labels) = features(150);
+    for model in every_learner(&matrix, &labels) {
+        let alone = (0..150).flat_map(|row| model.probabilities(&matrix.select(&[row])));
+        assert_close(&alone.collect_vec(), &model.probabilities(&matrix), 1e-12);
     }
 }
 
@@ -124,41 +112,15 @@ fn a_decision_tree_takes_the_cut_that_a_search_of_every_cut_finds() {
 }
 
 #[test]
-fn monotone_constraints_hold_where_the_data_pull_the_other_way() {
-    let (rows, labels) = table(500);
-    let matrix = Matrix::from_dense(4, &rows);
-    let breaches = |monotone: Vec<Monotone>| {
-        let options = boosting::Options { rounds: 20, monotone, ..Default::default() };
-        let model = Boosted::fit(&matrix, &labels, &[1.0; 500], &options);
-        let breached = |&(row, (column, sign)): &(&[f32; 4], (usize, f64))| {
-            let mut raised = *row;
-            raised[column] += 1.0;
-            sign * (model.margin(&raised) - model.margin(row)) < -1e-9
-        };
-        rows.iter().cartesian_product([(1, 1.0), (2, -1.0)]).filter(breached).count()
-    };
-    assert!(breaches(Vec::new()) > 100);
-    assert_eq!(
-        breaches(vec![Monotone::Free, Monotone::Rising, Monotone::Falling, Monotone::Free]),
-        0
-    );
-}
-
-#[test]
 fn offsets_that_already_explain_the_labels_leave_nothing_to_learn() {
     let matrix = Matrix::from_dense(1, [[1.0], [1.0], [1.0], [1.0], [0.0], [0.0]]);
     let (labels, weights) = ([true, true, true, false, true, false], [10.0; 6]);
     let odds = 3_f64.ln();
     let offsets = [odds, odds, odds, odds, 0.0, 0.0];
 
-    let fit = |options| logistic::fit(&matrix, &labels, &weights, &options).unwrap();
-    let without_bias = fit(logistic::Options { intercept: false, ..Default::default() });
-    assert!(without_bias.weights[0] > 0.5 && without_bias.bias == 0.0);
-    assert!(
-        fit(logistic::Options { offsets: Some(&offsets), ..Default::default() }).weights[0].abs()
-            < 1e-4
-    );
-
-    let boosted = Boosted::fit_from(&offsets, &matrix, &labels, &weights, &Default::default());
-    assert_close(&boosted.margins(&matrix), &[0.0; 6], 1e-6);
+    let weight = |offsets| {
+        let options = logistic::Options { offsets, ..Default::default() };
+        logistic::fit(&matrix, &labels, &weights, &options).unwrap().weights[0]
+    };
+    assert!(weight(None) > 0.5 && weight(Some(&offsets)).abs() < 1e-4);
 }
