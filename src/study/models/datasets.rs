@@ -65,10 +65,19 @@ pub struct Dataset {
     pub column: String,
     /// What it was made from, in words.
     pub origin: String,
+    /// The corpora that it may have drawn on.
+    pub corpora: Vec<String>,
     /// Its rows of the pool.
     pub rows: Vec<usize>,
     pub is_merged: bool,
     pub is_balanced: bool,
+}
+
+impl Dataset {
+    /// Whether `other` is mail from elsewhere, and not partly a second sample of the same corpus.
+    pub fn is_foreign_to(&self, other: &Self) -> bool {
+        !self.corpora.iter().any(|corpus| other.corpora.contains(corpus))
+    }
 }
 
 pub struct Data {
@@ -134,6 +143,7 @@ impl Data {
             name: name.into(),
             column: column.into(),
             origin: origin.clone(),
+            corpora: Vec::new(),
             rows: rows.clone(),
             is_merged: true,
             is_balanced,
@@ -171,6 +181,7 @@ impl Loader<'_> {
 
     fn add(&mut self, entry: &Entry) -> Result<()> {
         let (mut name, mut origin) = (entry.source.name.clone(), String::from("its own corpus"));
+        let mut corpora = vec![name.clone()];
         let mut rows = self.rows(&entry.source)?;
         if rows.is_none() {
             self.data.notes.push(entry.source.missing(self.directory));
@@ -179,6 +190,7 @@ impl Loader<'_> {
                 && let Some((ham, ham_from)) = self.draw(&stand_in.ham, false)?
             {
                 name += STAND_IN;
+                corpora = [&stand_in.phish.from[..], &stand_in.ham.from].concat();
                 origin = format!("phishing from {phish_from}; ham from {ham_from}");
                 rows = Some([phish, ham].concat());
             }
@@ -194,7 +206,15 @@ impl Loader<'_> {
             ));
         } else {
             let (column, is_merged, is_balanced) = (entry.paper.clone(), false, false);
-            self.data.datasets.push(Dataset { name, column, origin, rows, is_merged, is_balanced });
+            self.data.datasets.push(Dataset {
+                name,
+                column,
+                origin,
+                corpora,
+                rows,
+                is_merged,
+                is_balanced,
+            });
         }
         Ok(())
     }

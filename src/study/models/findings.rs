@@ -52,11 +52,19 @@ impl<'a> Findings<'a> {
         self.data.datasets.iter().filter(|dataset| !dataset.is_merged).collect()
     }
 
-    /// One model's mean of a metric in every pair of a training dataset and another dataset.
-    pub(super) fn across(&self, jobs: &[Job], metric: &str) -> Vec<f64> {
-        let targets = self.singles().into_iter().map(|target| Scope::Transfer(target.name.clone()));
-        let pairs = jobs.iter().cartesian_product(targets.collect_vec());
-        pairs.filter_map(|(job, scope)| self.mean(job, &scope, metric)).collect()
+    /// Every pair of one of `jobs` and a dataset that shares no corpus with the job's own.
+    pub(super) fn journeys(&self, jobs: &'a [Job<'a>]) -> Vec<(&'a Job<'a>, Scope)> {
+        let pairs = jobs.iter().cartesian_product(self.singles());
+        let foreign = pairs.filter(|(job, target)| job.dataset.is_foreign_to(target));
+        foreign.map(|(job, target)| (job, Scope::Transfer(target.name.clone()))).collect()
+    }
+
+    /// The mean of a metric on each of the journeys that measured it.
+    pub(super) fn across(&self, jobs: &'a [Job<'a>], metric: &str) -> Vec<f64> {
+        self.journeys(jobs)
+            .iter()
+            .filter_map(|(job, scope)| self.mean(job, scope, metric))
+            .collect()
     }
 
     /// Writes `results.csv` and `report.html`.
@@ -75,7 +83,7 @@ impl<'a> Findings<'a> {
             let cells = cells
                 .iter()
                 .zip(&header)
-                .map(|(cell, name)| format!("{cell:>0$}", name.len().max(7)));
+                .map(|(cell, name)| format!("{cell:>0$}", name.len().max(DIVERGED.len())));
             format!("{first:<11} {}\n", cells.format("  "))
         };
         let percent =
@@ -83,9 +91,9 @@ impl<'a> Findings<'a> {
         let mut text = line("Accuracy, %", header.clone());
         for (kind, jobs) in self.by_model() {
             let mark = |reduced| if reduced { "*" } else { "" };
-            let accuracy = |job: &Job| {
-                mark(job.is_reduced()).to_owned()
-                    + &percent(self.mean(job, &Scope::Own, "accuracy"))
+            let accuracy = |job: &Job| match self.mean(job, &Scope::Own, "accuracy") {
+                None => DIVERGED.into(),
+                accuracy => mark(job.is_reduced()).to_owned() + &percent(accuracy),
             };
             let elsewhere = percent(Band::of(&self.across(jobs, "fpr")).map(|band| band.mean));
             let elsewhere = mark(jobs.iter().any(Job::is_reduced)).to_owned() + &elsewhere;
@@ -103,8 +111,8 @@ fn key(job: &Job, scope: &Scope, metric: &str) -> [String; 5] {
     let (trained_on, size) = (&job.dataset.name, &job.condition);
     let (experiment, condition, dataset) = match scope {
         Scope::Own => ("models", size.clone(), trained_on),
-        Scope::External => ("models-external", size.clone(), trained_on),
-        Scope::Transfer(target) => ("models-transfer", format!("from={trained_on} {size}"), target),
+        Scope::External => ("models_external", size.clone(), trained_on),
+        Scope::Transfer(target) => ("models_transfer", format!("from={trained_on} {size}"), target),
     };
     [experiment.into(), condition, job.kind.to_string(), dataset.clone(), metric.into()]
 }

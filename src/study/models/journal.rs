@@ -1,10 +1,11 @@
 //! Keeps each finished fit in a file of its own, so that an interrupted run goes on where it was.
 //!
-//! A file's name holds a hash of the mail, the settings and the release. Whatever changes one of
+//! A file's name holds a hash of the mail, the settings and the program itself. Whatever changes one of
 //! those is therefore computed anew.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use anyhow::{Context, Result};
 
@@ -13,17 +14,23 @@ use super::plan::Job;
 
 pub const FOLDER: &str = "progress";
 
+/// The hash of the running executable, which any change to a learner changes.
+pub fn program() -> Result<blake3::Hash> {
+    let hash = || {
+        Ok::<_, io::Error>(
+            blake3::Hasher::new().update_reader(File::open(env::current_exe()?)?)?.finalize(),
+        )
+    };
+    hash().context("cannot read the running program")
+}
+
 /// The record of one job on one seed.
 pub struct Entry(PathBuf);
 
 impl Entry {
-    /// `inputs` identify the mail and any pretrained weights.
+    /// `inputs` identify the program, the mail and any pretrained weights.
     pub fn new(out: &Path, job: &Job, seed: u64, inputs: &[blake3::Hash]) -> Self {
-        let (release, size) = (env!("CARGO_PKG_VERSION"), job.size);
-        let key = format!(
-            "{release} {} {:?} {:?} {inputs:?}",
-            job.dataset.name, size.epochs, size.tokens
-        );
+        let key = format!("{} {} {inputs:?}", job.dataset.name, job.condition);
         let hash = blake3::hash(key.as_bytes()).to_hex();
         Self(out.join(FOLDER).join(format!("{}-{seed}-{}.json", job.kind, &hash[..16])))
     }

@@ -75,6 +75,7 @@ impl<'a> Study<'a> {
             #[cfg(feature = "neural")]
             weights: neural::Weights::find_all(options)?,
         };
+        let program = journal::program()?;
         let mut trials = BTreeMap::<_, Vec<usize>>::new();
         for (at, job) in study.jobs.iter().enumerate() {
             for seed in 0..job.seeds {
@@ -85,7 +86,7 @@ impl<'a> Study<'a> {
         for ((_, seed, _, limit), jobs) in trials {
             let mail = Trial::new(data, study.jobs[jobs[0]].dataset, seed, limit).fingerprint();
             for job in jobs {
-                let inputs = std::iter::once(mail);
+                let inputs = [program, mail].into_iter();
                 #[cfg(feature = "neural")]
                 let inputs = inputs.chain(study.weights.get(&study.jobs[job].kind).map(|w| w.hash));
                 let entry = Entry::new(out, &study.jobs[job], seed, &inputs.collect_vec());

@@ -44,7 +44,8 @@ pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Time)> {
     Ok((value, Time { wall: started.elapsed().as_secs_f64(), cpu: cpu()? - cpu_before }))
 }
 
-/// A network's scores overflowed. That is a finding about the model, and the run goes on.
+/// A network's scores overflowed, or its units died and it gives all mail one score. That is a
+/// finding about the model, and the run goes on.
 #[derive(Debug, thiserror::Error)]
 #[error("training diverged")]
 pub struct Diverged;
@@ -100,6 +101,7 @@ impl Outcome {
         add(
             Scope::Own,
             &[
+                ("fpr_control", own.control_rate()),
                 ("train_messages", Some(trial.split.train.len() as f64)),
                 ("train_seconds", Some(self.training.wall)),
                 ("train_cpu_seconds", Some(self.training.cpu)),
@@ -148,7 +150,15 @@ impl Scores {
         ratio(self.size() - false_positives - false_negatives, self.size())
     }
 
-    fn decisions(&self) -> [(&'static str, Option<f64>); 8] {
+    /// What a frozen threshold does at home: it is set on half the ham, and tried on the other half.
+    fn control_rate(&self) -> Option<f64> {
+        let [set_on, tried_on] =
+            [0, 1].map(|half| self.ham.iter().copied().skip(half).step_by(2).collect_vec());
+        let frozen = threshold::quantile(&set_on, TARGET_FPR).filter(|_| !tried_on.is_empty())?;
+        Some(threshold::share_above(&tried_on, frozen))
+    }
+
+    fn decisions(&self) -> [(&'static str, Option<f64>); 9] {
         let (false_positives, false_negatives) = self.errors(DECISION);
         let caught = self.phish.len() - false_negatives;
         [
@@ -161,16 +171,18 @@ impl Scores {
             ("false_positives", Some(false_positives as f64)),
             ("false_negatives", Some(false_negatives as f64)),
             ("test_messages", Some(self.size() as f64)),
+            ("test_ham", Some(self.ham.len() as f64)),
         ]
     }
 
-    fn rates(&self, threshold: f64) -> [(&'static str, Option<f64>); 4] {
+    fn rates(&self, threshold: f64) -> [(&'static str, Option<f64>); 5] {
         let (false_positives, false_negatives) = self.errors(threshold);
         [
             ("auc", roc::auc(&self.ham, &self.phish)),
             ("fpr", ratio(false_positives, self.ham.len())),
             ("fnr", ratio(false_negatives, self.phish.len())),
             ("test_messages", Some(self.size() as f64)),
+            ("test_ham", Some(self.ham.len() as f64)),
         ]
     }
 }
@@ -182,8 +194,12 @@ mod tests {
     #[test]
     fn the_metrics_follow_the_papers_equations() {
         let scores = Scores { ham: vec![0.1, 0.2, 0.5, 0.7], phish: vec![0.3, 0.4, 0.6, 0.8, 0.9] };
-        let expected = [6.0 / 9.0, 3.0 / 4.0, 3.0 / 5.0, 6.0 / 9.0, 15.0 / 20.0, 1.0, 2.0, 9.0];
+        let expected =
+            [6.0 / 9.0, 3.0 / 4.0, 3.0 / 5.0, 6.0 / 9.0, 15.0 / 20.0, 1.0, 2.0, 9.0, 4.0];
         assert_eq!(scores.decisions().map(|(_, value)| value), expected.map(Some));
-        assert_eq!(scores.rates(0.35).map(|(_, value)| value), [0.75, 0.5, 0.2, 9.0].map(Some));
+        assert_eq!(
+            scores.rates(0.35).map(|(_, value)| value),
+            [0.75, 0.5, 0.2, 9.0, 4.0].map(Some)
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! Turns what the user asked for into jobs, each one model on one dataset, and estimates their cost.
 
 use std::num::NonZeroUsize;
+use std::str::FromStr;
 
 use anyhow::{Result, ensure};
 use itertools::{Itertools, iproduct};
@@ -19,7 +20,7 @@ pub struct Options {
     /// Names from the manifest, merged or merged-balanced [default: all that are there]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub datasets: Vec<String>,
-    /// Sample each dataset down to N messages. This and the next four also take values for some
+    /// Sample each dataset down to N messages. This and the next five also take values for some
     /// models alone, as in neural=4000,bert=400
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub limit: Vec<PerModel<NonZeroUsize>>,
@@ -29,6 +30,9 @@ pub struct Options {
     /// Read at most N tokens of a message [default: 200 for rnn and lstm, 512 for transformers]
     #[arg(long, value_name = "N", value_delimiter = ',', alias = "max-tokens")]
     pub tokens: Vec<PerModel<NonZeroUsize>>,
+    /// Adam's learning rate [default: the paper's 0.01, and 5e-5 for transformers]
+    #[arg(long, value_name = "RATE", value_delimiter = ',')]
+    pub learning_rate: Vec<PerModel<Rate>>,
     /// Stop after N of the seeds
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub max_seeds: Vec<PerModel<NonZeroUsize>>,
@@ -36,6 +40,19 @@ pub struct Options {
     /// download from Hugging Face]
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub weights: Vec<PerModel<std::path::PathBuf>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rate(f64);
+
+impl FromStr for Rate {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let rate = text.parse()?;
+        ensure!(0.0 < rate && rate <= 1.0, "a learning rate is above 0 and at most 1");
+        Ok(Self(rate))
+    }
 }
 
 impl Options {
@@ -60,6 +77,8 @@ pub struct Size {
     pub limit: Option<usize>,
     pub epochs: Option<usize>,
     pub tokens: Option<usize>,
+    /// In place of the paper's learning rate.
+    pub rate: Option<f64>,
 }
 
 pub struct Job<'a> {
@@ -86,6 +105,9 @@ impl<'a> Job<'a> {
             |settings| PerModel::<NonZeroUsize>::find(settings, kind).map(|value| value.get());
         let size = Size {
             limit: given(&options.limit),
+            rate: PerModel::find(&options.learning_rate, kind)
+                .filter(|_| kind.is_neural())
+                .map(|rate| rate.0),
             epochs: kind.epochs().map(|usual| given(&options.epochs).unwrap_or(usual)),
             tokens: kind.tokens().map(|most| given(&options.tokens).map_or(most, |n| n.min(most))),
         };
@@ -102,6 +124,7 @@ impl<'a> Job<'a> {
         let mut departures = (departures.into_iter())
             .filter_map(|(name, value)| Some(format!("{name}={}", value?)))
             .collect_vec();
+        departures.extend(size.rate.map(|rate| format!("rate={rate}")));
         if kind.repository().is_some() && PerModel::find(&options.weights, kind).is_some() {
             departures.push("weights=local".into());
         }

@@ -122,6 +122,9 @@ impl<'a> Trial<'a> {
             self.targets.iter().map(|target| (target.dataset.name.as_str(), &target.rows));
         let mut hasher = blake3::Hasher::new();
         hasher.update(&pool.vocabulary.to_le_bytes());
+        for target in &self.targets {
+            hasher.update(&target.shared.to_le_bytes());
+        }
         for (name, rows) in own.into_iter().chain(targets) {
             hasher.update(name.as_bytes());
             for &row in rows {

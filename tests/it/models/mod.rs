@@ -90,22 +90,45 @@ fn compares_the_models_within_and_across_corpora() {
         );
     }
     let transfer =
-        |to, metric| results[&format!("models-transfer,from=enron full,lr,{to},{metric}")];
+        |to, metric| results[&format!("models_transfer,from=enron full,lr,{to},{metric}")];
     assert_eq!(transfer("ling", "fpr"), 1.0);
     assert_eq!(transfer("spamassassin", "auc"), 1.0);
     assert!(transfer("spamassassin", "fpr") < 0.5);
-    let external = |metric| results[&format!("models-external,full,nb,enron,{metric}")];
+    let external = |metric| results[&format!("models_external,full,nb,enron,{metric}")];
     assert_eq!((external("accuracy"), external("accuracy_distinct")), (0.3, 0.75));
 
     let mut page = Browser::open(&format!("file://{}", scratch.join("out/report.html").display()));
     let text = page.text();
-    for expected in
-        ["Table 3", "Table 4", "Table 5", "Table 6", "Table 7", "paper 97.85", "threshold fails"]
-    {
+    for expected in [
+        "Table 3",
+        "Table 4",
+        "Table 5",
+        "Table 6",
+        "Table 7",
+        "paper 97.85",
+        "too little mail to judge",
+    ] {
         assert!(text.contains(expected), "{expected}");
     }
     assert!(!text.contains('†'));
     assert_eq!(page.problems(), Vec::<String>::new());
+}
+
+#[test]
+fn transfer_is_judged_only_between_unrelated_corpora() {
+    let verdict = |ham, spam| {
+        let scratch = Scratch::new();
+        let table = |ham, spam, seed| {
+            csv("body,label", [(&texts(ham, 500, seed), "0"), (&texts(spam, 50, seed + 1), "1")])
+        };
+        scratch.write("data/Enron.csv", table("gas", "pill", 1));
+        scratch.write("data/Ling.csv", table(ham, spam, 3));
+        scratch.write("data/Nazario.csv", table("any", "bank", 5));
+        study(&scratch, "--seeds 3 --models nb --datasets enron,ling,nazario5").succeeds();
+        fs::read_to_string(scratch.join("out/report.html")).unwrap()
+    };
+    assert!(verdict("gas", "pill").contains("holds on all 2 pairs"));
+    assert!(verdict("pill", "gas").contains("fails on 2 of 2 pairs"));
 }
 
 #[test]
@@ -127,7 +150,7 @@ fn no_model_is_tested_on_mail_that_it_was_trained_on() {
     let expected = held_out.count() as f64 / 3.0;
     let results = results(&scratch);
     let count =
-        |metric| results[&format!("models-transfer,from=enron full,nb,spamassassin,{metric}")];
+        |metric| results[&format!("models_transfer,from=enron full,nb,spamassassin,{metric}")];
     assert!(expected > 0.0 && (count("shared_messages") - expected).abs() < 1e-6);
     assert!((count("test_messages") + expected - 14.0).abs() < 1e-6);
 }
@@ -219,6 +242,16 @@ fn the_neural_models_run_from_the_command_line() {
     let results = results(&scratch);
     for job in ["full,cnn", "tokens=8,rnn", "tokens=8,lstm", "full,gcn"] {
         assert!(results[&format!("models,{job},enron,auc")] > 0.8, "{job}");
-        assert!(results[&format!("models-transfer,from=enron {job},ling,fpr")] > 0.5, "{job}");
+        assert!(results[&format!("models_transfer,from=enron {job},ling,fpr")] > 0.5, "{job}");
     }
+}
+
+#[cfg(feature = "neural")]
+#[test]
+fn a_neural_model_that_diverges_is_reported_and_gets_no_figures() {
+    let scratch = corpora();
+    let arguments = "--seeds 1 --models rnn --datasets enron,ling --learning-rate 1 --tokens 60";
+    assert!(study(&scratch, arguments).succeeds().contains("diverged"));
+    let results = results(&scratch);
+    assert!(results.keys().all(|key| key.ends_with("diverged")), "{results:?}");
 }

@@ -20,9 +20,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Device, Tensor};
+use itertools::Itertools;
 
 use super::Kind;
-use super::outcome::{Outcome, timed};
+use super::outcome::{Diverged, Outcome, timed};
 use super::plan::Job;
 use super::pool::Pool;
 use super::trial::{Part, Trial};
@@ -77,7 +78,8 @@ pub fn run(
     let (pool, train) = (&trial.data.pool, &trial.split.train);
     let tokens = job.size.tokens.unwrap_or_default();
     let recipe = Recipe { kind: job.kind, pool, train, tokens, weights };
-    let schedule = Schedule::new(job.kind, job.size.epochs.unwrap_or_default());
+    let usual = Schedule::new(job.kind, job.size.epochs.unwrap_or_default());
+    let schedule = Schedule { rate: job.size.rate.unwrap_or(usual.rate), ..usual };
     // Tokenising the pool belongs to no one model's time.
     if job.size.tokens.is_none() {
         pool.raw();
@@ -93,11 +95,12 @@ pub fn run(
                 let margins = network.margins(rows, &mut Dropout::off())?.to_vec1::<f32>()?;
                 scores.extend(margins.into_iter().map(|margin| sigmoid(margin.into())));
             }
+            ensure!(part == Part::Outside || !scores.iter().all_equal(), Diverged);
             Ok(scores)
         })
     });
     // A checkpoint is over a gigabyte, and of use only until the scores are known.
-    if !outcome.as_ref().is_err_and(|error| !error.is::<super::Diverged>()) && checkpoint.exists() {
+    if !outcome.as_ref().is_err_and(|error| !error.is::<Diverged>()) && checkpoint.exists() {
         std::fs::remove_file(checkpoint)?;
     }
     outcome

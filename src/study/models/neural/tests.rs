@@ -5,7 +5,6 @@ use std::fs;
 use std::process::Command;
 
 use candle_core::Var;
-use itertools::Itertools;
 use rand::RngExt;
 use serde_json::json;
 use tempfile::TempDir;
@@ -107,7 +106,7 @@ fn every_parameter_gets_the_gradient_that_finite_differences_give() -> Result<()
             let parameter: &Var = &slot.0[0];
             let gradient = gradients.get(parameter).context("no gradient")?;
             let slope = gradient.sqr()?.sum_all()?.sqrt()?.to_scalar::<f32>()?;
-            ensure!(slope > 1e-4, "parameter {at} has a gradient of {slope}");
+            ensure!(slope > 1e-6, "parameter {at} has a gradient of {slope}");
 
             let start = parameter.detach().copy()?;
             let loss_at = |distance: f32| {
@@ -116,12 +115,12 @@ fn every_parameter_gets_the_gradient_that_finite_differences_give() -> Result<()
             };
             // A long step may cross a ReLU's corner, and a short one drown in rounding.
             let mut error = f32::INFINITY;
-            for step in [2e-3, 2e-4] {
+            for step in [2e-2, 2e-3, 2e-4] {
                 error =
                     error.min(((loss_at(step)? - loss_at(-step)?) / (2.0 * step) - slope).abs());
             }
             parameter.set(&start)?;
-            ensure!(error < 0.1 * slope + 1e-4, "parameter {at}: {slope} is off by {error}");
+            ensure!(error < 0.1 * slope + 1e-5, "parameter {at}: {slope} is off by {error}");
         }
         Ok(())
     };

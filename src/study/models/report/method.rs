@@ -28,7 +28,7 @@ pub fn reductions(findings: &Findings) -> Markup {
         @for (job, seeds) in diverged {
             p.note {
                 (job.kind.title()) " diverged on " (job.dataset.name) " for " (seeds) " of " (job.seeds)
-                " seeds, which its results leave out."
+                " seeds, which its results leave out: it overflowed, or gave all mail one score. A lower " code { "--learning-rate" } " may help."
             }
         }
     }

@@ -11,6 +11,8 @@ use crate::study::models::paper::{PAPER, Table};
 use crate::study::models::plan::Job;
 use crate::study::page;
 
+/// Processor time says nothing of work done on a GPU.
+const ON_GPU: bool = cfg!(feature = "cuda");
 const SHARES: [&str; 4] = ["accuracy", "precision", "recall", "f1"];
 
 /// A table of one metric for each model and dataset.
@@ -55,7 +57,12 @@ pub fn accuracy(findings: &Findings) -> Markup {
         decimals: 2,
         shade: near_perfect,
     };
-    html! { (map.draw(findings)) (best(findings)) }
+    let merged = findings.data.datasets.iter().find(|dataset| dataset.is_merged);
+    html! {
+        (map.draw(findings))
+        @if let Some(merged) = merged { p { "The paper merges nine datasets. Ours merges " (merged.origin) "." } }
+        (best(findings))
+    }
 }
 
 /// Shades by the logarithm of the error, from 20% to 0.2%.
@@ -122,7 +129,8 @@ pub fn external(findings: &Findings) -> Markup {
         ..map
     };
     html! {
-        p { "The validation set's " (all) " rows hold " (distinct) " distinct texts, " (ham) " of ham and " (phish) " of phishing. That is the true size of the test." }
+        p { "The validation set's " (all) " rows hold " (distinct) " distinct texts, " (ham) " of ham and " (phish) " of phishing. That is the true size of the test, "
+            "and a model that flags nothing gets " (page::number(100.0 * ham as f64 / (ham + phish) as f64, 0)) "% of them right." }
         (map.draw(findings))
         (once_each.draw(findings))
     }
@@ -132,7 +140,7 @@ pub fn time(findings: &Findings) -> Markup {
     let training = HeatMap {
         caption: "Table 5. Training time, in seconds; darker is slower",
         scope: Scope::Own,
-        metric: "train_cpu_seconds",
+        metric: if ON_GPU { "train_seconds" } else { "train_cpu_seconds" },
         factor: 1.0,
         paper: Some((&PAPER.training, 1.0)),
         decimals: 3,
@@ -141,7 +149,7 @@ pub fn time(findings: &Findings) -> Markup {
     let prediction = HeatMap {
         caption: "Table 6. Prediction time, in milliseconds a message; darker is slower",
         scope: Scope::Own,
-        metric: "predict_cpu_ms",
+        metric: if ON_GPU { "predict_ms" } else { "predict_cpu_ms" },
         factor: 1.0,
         paper: Some((&PAPER.prediction, 1e3)),
         decimals: 4,
@@ -149,8 +157,9 @@ pub fn time(findings: &Findings) -> Markup {
     };
     html! {
         p {
-            "Ours is processor time, summed over threads, which other work on the machine does not inflate. "
-            code { "results.csv" } " also has elapsed time, the one to read after a run on a GPU. "
+            @if ON_GPU { "Ours is elapsed time. " }
+            @else { "Ours is processor time, summed over threads, which other work on the machine inflates far less than elapsed time. " }
+            code { "results.csv" } " has both. "
             "The paper's is elapsed time on Google Colab. Times for models on TF-IDF leave out tokenising; the rest start from the text."
         }
         (training.draw(findings))

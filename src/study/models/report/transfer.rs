@@ -13,6 +13,10 @@ use crate::study::page;
 
 /// A threshold has failed when it flags more than this, as the daemon's monitor would judge it.
 const TOLERATED_FPR: f64 = 2.0 * TARGET_FPR;
+/// Flagging nothing is no success either.
+const TOLERATED_FNR: f64 = 0.5;
+/// With less ham than this, at home or away, a rate near the target cannot be told from a failure.
+const FEWEST_HAM: f64 = 30.0;
 
 pub fn section(findings: &Findings) -> Markup {
     if findings.singles().len() < 2 {
@@ -20,14 +24,16 @@ pub fn section(findings: &Findings) -> Markup {
     }
     html! {
         p {
-            "Each model's threshold is frozen where it flags " (percent(TARGET_FPR))
-            " of the held-out ham of its own dataset. It then scores the held-out part of every other dataset, "
-            "less any message with a near twin in its own. The threshold fails on a dataset if it flags more than "
-            (percent(TOLERATED_FPR)) " of that ham."
+            "The held-out fifth of a model's own dataset is its calibration split: the threshold is frozen where it flags "
+            (percent(TARGET_FPR)) " of that ham. The model then scores the held-out part of every other dataset, "
+            "less any message with a near twin in its own. It fails there if it flags more than "
+            (percent(TOLERATED_FPR)) " of the ham or misses more than " (percent(TOLERATED_FNR)) " of the phishing. "
+            "A pair with under " (FEWEST_HAM) " held-out ham on either side is not judged. A pair that shares a corpus, "
+            "as a stand-in does with its sources, appears only in each model's own table."
         }
         (answer(findings))
         (overview(findings))
-        p { "Where many ham messages tie, as they do in a single tree, a threshold flags less than its target even at home." }
+        p { "Own FPR is the control: a threshold set on half of the held-out ham, and tried on the other half. Where many ham messages tie, as they do in a single tree, a threshold flags less than its target even at home." }
         @for (kind, jobs) in findings.by_model() {
             details { summary { (kind.title()) ": every pair of datasets" } (matrix(findings, jobs)) }
         }
@@ -42,8 +48,17 @@ fn mean(values: &[f64]) -> Option<f64> {
     Band::of(values).map(|band| band.mean)
 }
 
-fn failures(rates: &[f64]) -> String {
-    format!("{} of {}", rates.iter().filter(|&&rate| rate > TOLERATED_FPR).count(), rates.len())
+/// On how many journeys the jobs' models failed, and how many could be judged.
+fn failures<'a>(findings: &Findings<'a>, models: &[&'a [Job<'a>]]) -> (usize, usize) {
+    let failed = |(job, away): (&Job, Scope)| {
+        let value = |scope, metric| findings.mean(job, scope, metric);
+        let ham = value(&Scope::Own, "test_ham")?.min(value(&away, "test_ham")?);
+        let failed = value(&away, "fpr")? > TOLERATED_FPR || value(&away, "fnr")? > TOLERATED_FNR;
+        (ham >= FEWEST_HAM).then_some(failed)
+    };
+    let verdicts =
+        models.iter().flat_map(|jobs| findings.journeys(jobs)).filter_map(failed).collect_vec();
+    (verdicts.iter().filter(|&&failed| failed).count(), verdicts.len())
 }
 
 fn answer(findings: &Findings) -> Markup {
@@ -55,19 +70,24 @@ fn answer(findings: &Findings) -> Markup {
         ("phishd's own learner", |kind| kind == Kind::Phishd),
     ];
     let line = |(name, holds): Family| {
-        let models = findings.by_model().filter(|&(kind, _)| holds(kind)).collect_vec();
-        let all = |metric| {
-            models.iter().flat_map(|(_, jobs)| findings.across(jobs, metric)).collect_vec()
+        let models = findings
+            .by_model()
+            .filter(|&(kind, _)| holds(kind))
+            .map(|(_, jobs)| jobs)
+            .collect_vec();
+        let overall = |metric| {
+            mean(&models.iter().flat_map(|jobs| findings.across(jobs, metric)).collect_vec())
         };
-        let rates = all("fpr");
-        let (rate, auc) = (mean(&rates)?, mean(&all("auc"))?);
+        let (failed, judged) = failures(findings, &models);
         let line = html! {
             strong { (name) ": " }
-            @if rate > TOLERATED_FPR { span.badge.bad { "threshold fails" } } @else { span.badge.good { "threshold holds" } }
-            " Elsewhere the mean false-positive rate is " (percent(rate)) " and the mean AUC " (page::number(auc, 3))
-            ". It failed in " (failures(&rates)) " cases."
+            @if judged == 0 { span.badge { "too little mail to judge" } }
+            @else if failed == 0 { span.badge.good { "holds on all " (judged) " pairs" } }
+            @else { span.badge.bad { "fails on " (failed) " of " (judged) " pairs" } }
+            " Elsewhere, on average, " (percent(overall("fpr")?)) " of the ham is flagged, "
+            (percent(overall("fnr")?)) " of the phishing is missed, and the AUC is " (page::number(overall("auc")?, 3)) "."
         };
-        Some(marked(line, models.iter().flat_map(|(_, jobs)| *jobs)))
+        Some(marked(line, models.into_iter().flatten()))
     };
     html! { ul { @for line in families.into_iter().filter_map(line) { li { (line) } } } }
 }
@@ -78,18 +98,22 @@ fn overview(findings: &Findings) -> Markup {
         page::shaded(text, value.map_or(0.0, badness))
     };
     let rows = findings.by_model().map(|(kind, jobs)| {
-        let singles = jobs.iter().filter(|job| !job.dataset.is_merged);
-        let own = singles.filter_map(|job| findings.mean(job, &Scope::Own, "auc")).collect_vec();
+        let own = |metric| {
+            let singles = jobs.iter().filter(|job| !job.dataset.is_merged);
+            mean(&singles.filter_map(|job| findings.mean(job, &Scope::Own, metric)).collect_vec())
+        };
+        let (failed, judged) = failures(findings, &[jobs]);
         let [auc, fpr, fnr] = ["auc", "fpr", "fnr"].map(|metric| findings.across(jobs, metric));
         vec![
             marked(html! { (kind.title()) }, jobs),
-            cell(mean(&own), lost_ranking),
+            cell(own("auc"), lost_ranking),
+            cell(own("fpr_control"), |rate| rate),
             cell(mean(&auc), lost_ranking),
             cell(auc.iter().copied().reduce(f64::min), lost_ranking),
             cell(mean(&fpr), |rate| rate),
             cell(fpr.iter().copied().reduce(f64::max), |rate| rate),
             cell(mean(&fnr), |rate| rate),
-            html! { (failures(&fpr)) },
+            html! { (failed) " of " (judged) },
         ]
     });
     page::table(
@@ -97,12 +121,13 @@ fn overview(findings: &Findings) -> Markup {
         &[
             "Model",
             "Own AUC",
+            "Own FPR",
             "Mean AUC",
             "Worst AUC",
             "Mean FPR",
             "Worst FPR",
             "Mean FNR",
-            "Threshold failed",
+            "Failed",
         ],
         rows,
     )
@@ -128,6 +153,7 @@ fn matrix(findings: &Findings, jobs: &[Job]) -> Markup {
                     (name) (page::compared(band(metric), None, 3)) br;
                 }
                 span.band { (count("test_messages")) " tested, " (count("shared_messages")) " shared" }
+                @if !job.dataset.is_foreign_to(target) { br; span.band { "partly the same corpus" } }
             };
             page::shaded(cell, band("fpr").map_or(0.0, |band| band.mean))
         });
