@@ -41,11 +41,12 @@ fn phishing_is_filed_into_junk_and_moves_are_reported() {
     imap.move_first("Junk", "INBOX");
     daemon.wait_for_metric(&reports("ham"), 1.0);
     daemon.wait_for_metric(r#"phishd_evidence_messages{evidence="report",verdict="phish"}"#, 1.0);
+    assert!(!dovecot.log().contains("Error"), "{}", dovecot.log());
 
     daemon.stop();
     imap.move_first("Junk", "INBOX");
     assert_eq!(imap.count("INBOX"), 2, "a move works while phishd is down");
-    assert!(!dovecot.log().contains("Error"), "{}", dovecot.log());
+    wait_until("the lost report in the log", || dovecot.log().contains("cannot reach phishd"));
 }
 
 #[test]

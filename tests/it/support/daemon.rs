@@ -4,7 +4,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
@@ -89,9 +89,10 @@ impl Builder {
     }
 }
 
+/// Tries by connecting: a listener could live on for a moment in a process that another test forks.
 fn first_free(from: u16) -> SocketAddr {
-    let bind = |port| TcpListener::bind(("127.0.0.1", port)).ok()?.local_addr().ok();
-    (from..u16::MAX).find_map(bind).unwrap()
+    let mut addresses = (from..u16::MAX).map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+    addresses.find(|address| TcpStream::connect(address).is_err()).unwrap()
 }
 
 pub struct Daemon {
