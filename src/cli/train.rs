@@ -15,9 +15,9 @@ use crate::corpus::Label;
 use crate::daemon::Settings;
 use crate::detector::dataset::{self, Manifest, Sample};
 use crate::detector::train::{self, DEFAULT_TARGET, Example, STEPS};
-use crate::detector::{Calibration, Features, Model, Score};
+use crate::detector::{Calibration, Features, Model};
 use crate::drift::{self, Labelled, Operator, percent};
-use crate::stats::threshold::{quantile, samples_needed, share_above};
+use crate::stats::threshold::{samples_needed, share_above};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -148,14 +148,8 @@ fn adapt(
     let calibration = match calibration {
         Ok(calibration) => calibration,
         Err(shortfall) => {
-            writeln!(
-                out,
-                "The threshold keeps the catch rate and promises no false-positive rate: {shortfall}."
-            )?;
-            let caught = share_above(&base.reference_scores(), base.threshold().get());
-            let threshold =
-                quantile(&trained.reference_scores(), caught).map_or(base.threshold(), Score::new);
-            Calibration { threshold, target_fpr: target, ham: 0, on_site: false }
+            writeln!(out, "The threshold stays, and promises no rate: {shortfall}.")?;
+            Calibration { target_fpr: target, on_site: false, ..base.calibration().clone() }
         }
     };
     let model = trained.into_model(
@@ -163,5 +157,11 @@ fn adapt(
         format!("model {}, adapted to {} messages", base.id(), examples.len()),
     );
     change::judge(out, base, &model, &scores, settings.monitor.min_catch_rate)?;
+    if examples.iter().all(|example| example.label == Label::Ham) {
+        writeln!(
+            out,
+            "Phishing that resembles your own mail may lose more than that; --phish measures it."
+        )?;
+    }
     Ok(model)
 }

@@ -150,16 +150,29 @@ impl<'a> Facts<'a> {
     }
 
     pub fn is_sent_by(&self, brand: BrandId) -> bool {
-        let mut senders = self.senders().filter(|sender| !sender.is_tenant());
-        senders.any(|sender| {
-            sender.brands.contains(&brand) || sender.brand(self.knowledge) == Some(brand)
-        })
+        self.senders().any(|sender| sender.is_of(brand, self.knowledge))
     }
 
     /// Calendars and code forges write in their users' names, and link to themselves.
     pub fn is_notification(&self) -> bool {
-        self.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier))
-            && !self.leads_away()
+        let stays =
+            self.main_target().is_some_and(|main| main.place == Place::Form) || !self.leads_away();
+        self.sender.as_ref().is_some_and(|sender| sender.kinds.has(HostKind::Notifier)) && stays
+    }
+
+    /// Whether From is the address of a service that sends other people's mail.
+    pub fn is_sent_for_a_customer(&self) -> bool {
+        self.sender.as_ref().is_some_and(|sender| {
+            sender.kinds.has(HostKind::Notifier) || sender.kinds.has(HostKind::Tracker)
+        })
+    }
+
+    /// The words of the sender's name that are no role and no lure.
+    pub fn own_words(&self) -> impl Iterator<Item = &str> {
+        let is_own = |index: &usize| {
+            self.name.meanings_at(*index).all(|meaning| matches!(meaning, Meaning::Brand(_)))
+        };
+        (0..self.name.words.len()).filter(is_own).map(|index| self.name.words[index].0)
     }
 
     /// Whether any link leads to the sender's own domain.

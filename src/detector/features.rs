@@ -77,17 +77,22 @@ pub(super) fn observe<'a>(
     message: &'a Message,
     site: &'a Site,
 ) -> impl Iterator<Item = (View, Findings)> + 'a {
-    let messages = std::iter::once(message).chain(&message.attached);
-    messages.flat_map(|message| authors::bylines(message).map(move |byline| (message, byline))).map(
-        |(message, byline)| {
+    let own = std::iter::once(message).chain(message.unstyled.as_deref()).map(|own| (own, false));
+    let messages = own.chain(message.attached.iter().map(|attached| (attached, true)));
+    messages
+        .flat_map(|(message, is_attached)| {
+            authors::bylines(message)
+                .enumerate()
+                .map(move |(rank, byline)| (message, byline, is_attached || rank > 0))
+        })
+        .map(|(message, byline, is_passed_on)| {
             let texts = Texts::of(message, &byline);
             let facts = Facts::new(message, &byline, &texts, site);
-            let findings = Findings::of(&facts);
+            let findings = Findings { is_passed_on, ..Findings::of(&facts) };
             let signals =
-                findings.0.iter().map(|finding| (finding.signal.id, finding.value)).collect();
+                findings.list.iter().map(|finding| (finding.signal.id, finding.value)).collect();
             (View { words: words(&facts), signals, has_sender: !message.from.is_empty() }, findings)
-        },
-    )
+        })
 }
 
 /// Numbers and marks of replying tell when and where mail was collected, so they are left out.

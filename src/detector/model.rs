@@ -43,12 +43,6 @@ pub(super) struct Reference {
     pub view: View,
 }
 
-impl Reference {
-    pub fn scores(references: &[Self]) -> Vec<f64> {
-        references.iter().map(|reference| two_stage::score(reference.margin).get()).collect()
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 pub(super) enum Scorer {
     TwoStage(Box<TwoStage>),
@@ -196,7 +190,7 @@ impl Model {
 
     /// The held-out scores of the phishing that the model carries; none for the study's detectors.
     pub fn reference_scores(&self) -> Vec<f64> {
-        Reference::scores(&self.references())
+        self.references().iter().map(|reference| two_stage::score(reference.margin).get()).collect()
     }
 
     /// The one path from bytes to a verdict. `None` means a fault of ours: the message is unscored.
@@ -217,10 +211,8 @@ impl Model {
             Scorer::Paper(detector) => (Score::new(detector.score(message)), Vec::new()),
             Scorer::TwoStage(detector) => {
                 let (worst, margin) = detector.worst(&features);
-                let mut reasons = detector.reasons(&features.0[worst], findings.swap_remove(worst));
-                if let (1.., Some(first)) = (worst, reasons.first_mut()) {
-                    first.insert_str(0, "passes on a message that  ");
-                }
+                let reasons = detector.reasons(&features.0[worst], findings.swap_remove(worst));
+
                 (two_stage::score(margin), reasons)
             }
         };

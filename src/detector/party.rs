@@ -1,5 +1,7 @@
 //! A host that sends a message or that a link leads to, with all that is known of it.
 
+use std::net::Ipv4Addr;
+
 use super::knowledge::{BrandId, HostKind, HostKinds, Knowledge, Standing, loose};
 use crate::mail::domain;
 use crate::mail::fold::fold;
@@ -54,6 +56,20 @@ impl Party {
             knowledge.brands.imitated(self.label()).is_none().then_some(name.brand)
         };
         self.brands.first().copied().filter(|_| !self.is_tenant()).or_else(regional)
+    }
+
+    pub fn is_of(&self, brand: BrandId, knowledge: &Knowledge) -> bool {
+        !self.is_tenant() && (self.brands.contains(&brand) || self.brand(knowledge) == Some(brand))
+    }
+
+    /// Whether it can be reached only from inside a network.
+    pub fn is_internal(&self) -> bool {
+        let is_private = |address: Ipv4Addr| {
+            address.is_private() || address.is_loopback() || address.is_unspecified()
+        };
+        !self.host.contains(['.', '['])
+            || self.host.parse().is_ok_and(is_private)
+            || [".local", ".internal", ".lan"].iter().any(|suffix| self.host.ends_with(suffix))
     }
 
     /// The registrable domain.
@@ -120,7 +136,7 @@ impl Party {
             && is_plain(other)
             && (short.label() == long.label()
                 || (short.brands.is_empty()
-                    && short.label().len() >= 5
-                    && long.label().contains(short.label())))
+                    && (short.label().len() >= 5 && long.label().contains(short.label())
+                        || short.label().len() == 4 && long.label().starts_with(short.label()))))
     }
 }

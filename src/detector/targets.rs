@@ -23,7 +23,7 @@ pub enum Place {
     Home,
     /// A brand's, or another that is known to host nobody else's pages.
     Reputable,
-    /// A mailing service's click counter or a rewriter that hides its target.
+    /// A service in between: a click counter, the sender's page at a supplier, or an opaque rewriter.
     Tracker,
     Shortener,
     Messenger,
@@ -65,9 +65,7 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
         if target.links.len() < READ_PER_HOST
             || !link.userinfo.is_empty() && target.links.len() == READ_PER_HOST
         {
-            let mut link = link.into_owned();
-            link.text.clone_from(&original.text);
-            target.read(link, facts);
+            target.read(link.into_owned().with_text(original.text.clone()), facts);
         }
     }
     for target in targets.iter_mut().filter(|target| target.counts_clicks()) {
@@ -115,6 +113,31 @@ fn embedded(link: &Link, party: &Party) -> Option<(Link, Wrapper)> {
     ))
 }
 
+/// A service that sends for a shop gives the shop's name, and the links go to the domain of that name.
+fn is_customers_site(party: &Party, facts: &Facts<'_>) -> bool {
+    facts.is_sent_for_a_customer()
+        && !party.is_hosted
+        && facts.name.brands().next().is_none()
+        && facts.own_words().any(|word| word.len() >= 4 && party.label().contains(word))
+}
+
+/// Organisations have their own subdomain at suppliers, as in `example.supplier.com`. Phishing
+/// copies that for brands, for webmail and on free hosting, so those do not count.
+fn is_tenancy(party: &Party, facts: &Facts<'_>) -> bool {
+    let Some(sender) =
+        facts.sender.as_ref().filter(|sender| !sender.is_known() && !sender.is_related(party))
+    else {
+        return false;
+    };
+    let (Some(tenant), false) = (party.subdomains().next(), party.is_hosted) else { return false };
+    let stem = sender.label().split('-').next().unwrap_or_default();
+    stem.len() >= 5
+        && tenant.replace('-', "").starts_with(stem)
+        && party.subdomains().count() <= 2
+        && party.standing == Some(Standing::Established)
+        && facts.mentions(Topic::Mailbox) == 0
+}
+
 impl Target {
     fn new(party: Party, facts: &Facts<'_>) -> Self {
         let is = |kind| party.kinds.has(kind);
@@ -128,6 +151,9 @@ impl Target {
         let place = match () {
             () if facts.site.owns(&party.host) => Place::Home,
             () if facts.senders().any(is_landlord) => Place::Home,
+            () if party.is_internal() => Place::Reputable,
+            () if is_customers_site(&party, facts) => Place::Home,
+            () if is_tenancy(&party, facts) => Place::Tracker,
             () if is(HostKind::Forms) => Place::Form,
             () if party.is_hosted => Place::FreeHosting,
             () if facts.senders().any(is_own) => Place::Home,

@@ -3,6 +3,7 @@
 //! Every part is a sum, so the reasons given for a verdict are the terms that made it.
 
 use anyhow::ensure;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::features::View;
@@ -27,7 +28,23 @@ pub struct TwoStage {
     pub with_sender: Weighing,
     pub bare: Weighing,
     /// What adapting to a site has added.
-    pub site_words: Option<WordWeights>,
+    pub site: Option<Correction>,
+}
+
+/// A site's own weights for words.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Correction {
+    pub words: WordWeights,
+    /// Without the site's own phishing it only excuses: whatever it learnt to blame would be the
+    /// vocabulary of the carried sample, which today's phishing does not share.
+    pub may_blame: bool,
+}
+
+impl Correction {
+    pub fn margin(&self, view: &View) -> f64 {
+        let margin = self.words.margin(view);
+        if self.may_blame { margin } else { margin.min(0.0) }
+    }
 }
 
 /// A linear model of hashed words.
@@ -149,7 +166,7 @@ impl TwoStage {
     }
 
     pub fn view_margin(&self, view: &View) -> f64 {
-        let site = self.site_words.as_ref().map_or(0.0, |words| words.margin(view));
+        let site = self.site.as_ref().map_or(0.0, |site| site.margin(view));
         self.weighing(view).margin(view, self.words.wording(view)) + site
     }
 
@@ -163,7 +180,7 @@ impl TwoStage {
     pub fn reasons(&self, view: &View, findings: Findings) -> Vec<String> {
         let weighing = self.weighing(view);
         let wording = f64::from(weighing.named.wording) * self.words.wording(view);
-        let terms = findings.0.into_iter().map(|finding| {
+        let terms = findings.list.into_iter().map(|finding| {
             (weighing.weight(finding.signal.id) * f64::from(finding.value), finding.reason)
         });
         let mut terms: Vec<_> = terms
@@ -171,13 +188,17 @@ impl TwoStage {
             .filter(|(term, _)| *term >= MIN_REASON)
             .collect();
         terms.sort_by(|a, b| b.0.total_cmp(&a.0));
-        itertools::Itertools::unique(terms.into_iter().map(|(_, reason)| reason))
-            .take(MAX_REASONS)
-            .collect()
+        let mut reasons =
+            terms.into_iter().map(|(_, reason)| reason).unique().take(MAX_REASONS).collect_vec();
+        if let Some(first) = reasons.first_mut().filter(|_| findings.is_passed_on) {
+            first.insert_str(0, "passes on a message that ");
+        }
+        reasons
     }
 
     pub fn validate(&self) -> anyhow::Result<()> {
-        for words in std::iter::once(&self.words).chain(&self.site_words) {
+        for words in std::iter::once(&self.words).chain(self.site.as_ref().map(|site| &site.words))
+        {
             ensure!(words.steps.len() == 1 << WORD_BITS, "it has the wrong number of word weights");
             ensure!(
                 words.step.is_finite() && words.bias.is_finite(),

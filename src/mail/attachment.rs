@@ -176,6 +176,13 @@ fn format_of(part: &Part<'_>) -> Format {
                 .any(|tag| text.contains(tag))
     };
     match *start {
+        // A browser opens a file by its name, whatever its first bytes pretend.
+        _ if matches!(kind, "text/html" | "image/svg+xml")
+            || extension == "svg"
+            || extension.contains("htm") =>
+        {
+            Format::Page
+        }
         [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] | [b'G', b'I', b'F', b'8', ..] => {
             Format::Image
         }
@@ -184,12 +191,7 @@ fn format_of(part: &Part<'_>) -> Format {
         _ if matches!(kind, "message/rfc822" | "message/global") || extension == "eml" => {
             Format::Message
         }
-        _ if matches!(kind, "text/html" | "image/svg+xml")
-            || extension == "svg"
-            || extension.contains("htm") =>
-        {
-            Format::Page
-        }
+
         _ if memchr::memmem::find(&start, b"%PDF-").is_some() || extension == "pdf" => Format::Pdf,
         _ if kind == "text/calendar" || start.starts_with(b"BEGIN:VCALENDAR") => Format::Calendar,
         _ if is_markup() => Format::Page,

@@ -49,6 +49,8 @@ pub(super) struct Body {
     /// Images held in `data:` URLs, still in base64.
     pub embedded_images: Vec<Vec<u8>>,
     pub limits: BTreeSet<Limit>,
+    /// The same part with nothing hidden, if it hides a link to another host.
+    pub unstyled: Option<Box<Body>>,
 }
 
 impl Body {
@@ -61,6 +63,9 @@ impl Body {
         let mut body = Self::default();
         body.add_links(Link::find_in(plain, Origin::Text));
         body.set_text(text);
+        if body.links.is_empty() {
+            body.links.extend(Link::without_scheme(&body.text));
+        }
         body
     }
 

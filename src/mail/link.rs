@@ -72,6 +72,10 @@ impl Link {
         })
     }
 
+    pub fn with_text(self, text: String) -> Self {
+        Self { text, ..self }
+    }
+
     /// The host in lower-case ASCII form; an IPv4 address is dotted however it was written.
     pub fn host(&self) -> &str {
         &self.host
@@ -80,6 +84,18 @@ impl Link {
     /// Everything after the host and port: path, query and fragment.
     pub fn path(&self) -> &str {
         &self.url[self.path_start..]
+    }
+
+    /// The first `host/path` in `text`, of which most clients make a link too.
+    pub(super) fn without_scheme(text: &str) -> Option<Self> {
+        let words = text.split_ascii_whitespace().take(300);
+        words.filter(|word| !word.contains('@')).find_map(|word| {
+            let (host, path) = word.split_once('/')?;
+            super::domain::suffix(host)
+                .filter(|suffix| suffix.len() + 1 < host.len() && !path.is_empty())?;
+            host.starts_with(char::is_alphanumeric)
+                .then(|| Self::parse(&format!("http://{word}"), Origin::Text))?
+        })
     }
 
     /// The links that a mail client would make of URLs written in `text`.

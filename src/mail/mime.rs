@@ -86,8 +86,10 @@ impl<'a> Part<'a> {
             }
             let rest = &content[at + delimiter.len()..];
             let line = memchr::memchr(b'\n', rest).map_or(rest, |end| &rest[..=end]);
-            let closes = line.trim_ascii() == b"--";
-            if !closes && !line.trim_ascii().is_empty() {
+            // Only a word that goes on makes it another part's boundary.
+            let word = line.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+            let closes = word == b"--";
+            if !closes && !word.is_empty() {
                 continue;
             }
             children.extend(start.take().map(|start| &content[start..at]));
@@ -147,6 +149,9 @@ impl Walk<'_> {
         self.part(root, depth, &mut leaves, &mut message);
         let mut embedded = Vec::new();
         for mut body in leaves.shown {
+            if let (Some(unstyled), None) = (body.unstyled.take(), &message.unstyled) {
+                message.unstyled = Some(Box::new(message.with_body(*unstyled)));
+            }
             embedded.append(&mut body.embedded_images);
             message.append(body);
         }

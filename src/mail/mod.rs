@@ -48,6 +48,8 @@ pub struct Message {
     pub attachments: Vec<Attachment>,
     /// Attached and returned messages at any depth, each kept apart from this one.
     pub attached: Vec<Message>,
+    /// The message as it reads with its styles ignored, if they hide a link to another host.
+    pub unstyled: Option<Box<Message>>,
     /// Whether this is a bounce or another `multipart/report`.
     pub is_report: bool,
     /// The budgets that the message went past.
@@ -72,6 +74,18 @@ impl Message {
     pub fn from_text(subject: &str, text: &str) -> Self {
         let mut message = Self { subject: subject.to_owned(), ..Self::default() };
         message.append(body::Body::from_plain(text));
+        message
+    }
+
+    fn with_body(&self, body: body::Body) -> Self {
+        let mut message = Self {
+            headers: self.headers.clone(),
+            subject: self.subject.clone(),
+            from: self.from.clone(),
+            reply_to: self.reply_to.clone(),
+            ..Self::default()
+        };
+        message.append(body);
         message
     }
 

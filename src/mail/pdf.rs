@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 
 use super::attachment::{Attachment, Budget};
 use super::body::Body;
-use super::limits::Limit;
+use super::limits::{Limit, MAX_URL_BYTES};
 use super::link::{Link, Origin};
 use super::qr;
 
@@ -71,25 +71,32 @@ fn inflate(stream: &[u8], budget: &mut Budget) -> (Vec<u8>, bool) {
 
 /// A URL is any string that spells one after a `URI` or `F` key, or that is an object by itself.
 fn search(objects: &[u8], body: &mut Body) {
-    static STRINGS: LazyLock<Regex> = LazyLock::new(|| {
-        let key = r"/(?:U|#55)(?:R|#52)(?:I|#49)|/F|obj";
-        let string = r"\((?:\\.|[^\\)])*\)|<[0-9A-Fa-f\s]+>";
-        Regex::new(&format!(r"(?s-u)(?:{key})\s*(?:{string})")).expect("a valid pattern")
+    static KEYS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)(?:/(?:U|#55)(?:R|#52)(?:I|#49)|/F|obj)\s*[(<]").expect("a valid pattern")
     });
     body.markup.scripts += usize::from(has(objects, "/JavaScript"));
     body.markup.redirects += usize::from(has(objects, "/Launch"));
     body.markup.forms += usize::from(has(objects, "/SubmitForm"));
-    body.add_links(STRINGS.find_iter(objects).filter_map(|found| {
-        let found = found.as_bytes();
-        let bytes = match &found[memchr::memchr2(b'(', b'<', found)?..] {
-            [b'(', literal @ .., _] => unescape(literal),
-            hex => {
-                let digits: Vec<u8> = hex.iter().copied().filter(u8::is_ascii_hexdigit).collect();
-                data_encoding::HEXLOWER_PERMISSIVE.decode(&digits).ok()?
-            }
+    let mut rest = objects;
+    while let Some(key) = KEYS.find(rest).filter(|_| !body.limits.contains(&Limit::Links)) {
+        let string = &rest[key.end()..];
+        let (bytes, length) = if key.as_bytes().ends_with(b"(") {
+            let end = memchr::memchr_iter(b')', string).find(|&at| !string[..at].ends_with(b"\\"));
+            let literal = &string[..end.unwrap_or(string.len())];
+            let literal = &literal[..literal.len().min(4 * MAX_URL_BYTES)];
+            (unescape(literal), end.unwrap_or(string.len()))
+        } else {
+            let hex = string
+                .iter()
+                .take_while(|byte| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace());
+            let digits: Vec<u8> = hex.clone().copied().filter(u8::is_ascii_hexdigit).collect();
+            (data_encoding::HEXLOWER_PERMISSIVE.decode(&digits).unwrap_or_default(), hex.count())
         };
-        Link::parse(&super::decode::text(&bytes, ""), Origin::Attachment)
-    }));
+        if bytes.contains(&b'.') {
+            body.add_links(Link::parse(&super::decode::text(&bytes, ""), Origin::Attachment));
+        }
+        rest = &string[length..];
+    }
 }
 
 /// The bytes of a literal string (7.3.4.2).

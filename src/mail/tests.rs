@@ -67,6 +67,27 @@ fn styles_decide_what_is_visible() {
 }
 
 #[test]
+fn a_page_that_hides_a_link_is_also_read_unstyled() {
+    let (seen, lure) =
+        ("<a href=http://seen.example>hi</a>", "<a href=http://lure.example>Sign in</a>");
+    for hidden in [
+        format!("<div style='opacity:0;opacity:1'>{lure}</div>"),
+        format!("<!--[if mso]>{lure}<![endif]-->"),
+    ] {
+        let message = html(&(hidden + seen));
+        assert_eq!(hosts(&message), ["seen.example"]);
+        assert_eq!(hosts(&message.unstyled.unwrap()), ["lure.example", "seen.example"]);
+    }
+    assert!(html(&format!("<a href=http://robots.example></a>{seen}")).unstyled.is_none());
+}
+
+#[test]
+fn sloppy_markup_is_not_taken_for_deep_nesting() {
+    assert!(html(&format!("<table>{}", "<tr><td><font>cell".repeat(5000))).limits.is_empty());
+    assert!(html(&"<div>".repeat(5000)).limits.contains(&Limit::Nesting));
+}
+
+#[test]
 fn links_lead_where_a_browser_would_go() {
     let long = "a".repeat(5000);
     let message = html(&format!(

@@ -23,8 +23,10 @@ pub fn calibrate(ham: impl IntoIterator<Item = (usize, f64)>, target: f64) -> Re
 pub fn shortfall(ham: usize, target: f64) -> String {
     let needed = threshold::samples_needed(target);
     let supported = (threshold::lowest_target(ham) * 1e4).ceil() / 1e4;
+    let remedy = if supported < 0.5 { format!(", or --target {supported}") } else { String::new() };
     format!(
-        "a target of {target} takes {needed} legitimate messages that are not near copies, and there are {ham}; give more, or --target {supported}"
+        "a target of {target} takes {needed} legitimate messages that are not near copies, and \
+         there are {ham}; give more{remedy}"
     )
 }
 

@@ -28,8 +28,13 @@ impl Spelling {
     /// From 0 for a word or a short abbreviation to 1 for a long run of random letters and digits.
     pub fn gibberish(&self, name: &str) -> f32 {
         // Words cost about 4 bits a pair, and random letters about 6.
-        let letters: f32 =
-            pairs(name).map(|(first, second)| self.surprise[first][second] - 4.6).sum();
+        // Initials and legal forms, as in mhk-gmbh, are no words either.
+        let letters: f32 = name
+            .split(['-', '.', '_'])
+            .filter(|piece| piece.len() > 4)
+            .flat_map(pairs)
+            .map(|(first, second)| self.surprise[first][second] - 4.6)
+            .sum();
         let is_switch = |pair: &&[u8]| {
             pair.iter().all(u8::is_ascii_alphanumeric)
                 && pair[0].is_ascii_digit() != pair[1].is_ascii_digit()

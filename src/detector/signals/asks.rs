@@ -24,11 +24,11 @@ signals! {
     REFUND = 0.7,
     CRYPTOCURRENCY = 2.0,
     ADVANCE_FEE = 3.5,
-    BOSS_REQUEST = 1.5,
+    BOSS_REQUEST = 2.5,
     EXTORTION = 3.5,
     GENERIC_GREETING = 1.0,
-GREETS_AN_ADDRESS = 0.7,
-QUOTES_A_LETTER = -1.5,
+    GREETS_AN_ADDRESS = 0.7,
+    QUOTES_A_LETTER = -1.5,
     JUNK_OFFER = 2.0,
     REASSURANCE = -0.7,
     CONVERSATION = -1.0,
@@ -94,7 +94,8 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     found.measure(GREETS_AN_ADDRESS, f32::from(greets_address), "greets you by your address");
     // A quotation is no excuse for a link whose destination is concealed.
     let quoted = facts.message.text.lines().take(200).filter(|line| line.starts_with("> ")).count();
-    let is_plain = facts.message.links.iter().all(|link| link.origin == Origin::Text);
+    let is_plain = facts.mentions(Topic::BossRequest) == 0
+        && facts.message.links.iter().all(|link| link.origin == Origin::Text);
     found.measure(QUOTES_A_LETTER, f32::from(is_plain) * quoted as f32 / 3.0, "");
     found.measure(
         LURE_IN_SUBJECT,

@@ -32,7 +32,13 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         && facts.message.attached.is_empty()
         && files.iter().any(is_shown)
     {
-        found.flag(ATTACHMENT_IS_THE_MESSAGE, "says almost nothing outside its attachment");
+        // Invoices, scans and photos are sent like this too.
+        let is_active = files.iter().any(|file| matches!(file.format, Format::Page | Format::Zip));
+        found.measure(
+            ATTACHMENT_IS_THE_MESSAGE,
+            if is_active || facts.leads_away() { 1.0 } else { 0.5 },
+            "says almost nothing outside its attachment",
+        );
     }
     for (rank, target) in facts.targets.iter().enumerate().filter(|(_, target)| target.is_foreign())
     {

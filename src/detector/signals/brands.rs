@@ -28,7 +28,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let claim = claims(facts, found);
     let own = facts
         .senders()
-        .filter(|sender| !sender.is_hosted)
+        .filter(|sender| !sender.is_hosted && !sender.kinds.has(HostKind::Tracker))
         .find_map(|sender| sender.brand(facts.knowledge));
     let (Some(brand), Some(main)) = (claim.or(own), facts.main_target()) else { return };
     // From is as easily forged as a name, so a brand is judged by where its links lead.
@@ -64,16 +64,26 @@ fn claims(facts: &Facts<'_>, found: &mut Findings) -> Option<BrandId> {
     let foreign = |named: Vec<BrandId>| {
         named.first().copied().filter(|_| !named.iter().any(|&brand| facts.is_sent_by(brand)))
     };
+    // A forwarded header is only text, and excuses nothing in the forwarder's own name.
+    let is_via = facts.name.words.iter().any(|(word, _)| *word == "via");
+    let is_own = |brand: &BrandId| {
+        facts.is_sent_by(*brand)
+            && (is_via
+                || facts.sender.as_ref().is_some_and(|sender| sender.is_of(*brand, knowledge)))
+    };
+    let borrowed =
+        |named: Vec<BrandId>| named.first().copied().filter(|_| !named.iter().any(is_own));
     let mut named =
         facts.from.iter().take(4).filter(|from| !from.name.eq_ignore_ascii_case(&from.address));
     let in_name = named
-        .find_map(|from| foreign(brands_in_name(&from.name, knowledge)))
+        .find_map(|from| borrowed(brands_in_name(&from.name, knowledge)))
         .filter(|_| !facts.is_notification());
     let in_host = || {
         foreign(facts.sender.iter().filter_map(|sender| brand_in_host(sender, knowledge)).collect())
     };
-    let in_address =
-        foreign(brands_in_name(facts.from.first()?.local_part(), knowledge)).or_else(in_host);
+    let in_address = foreign(brands_in_name(facts.from.first()?.local_part(), knowledge))
+        .or_else(in_host)
+        .filter(|_| !facts.is_notification());
     let in_subject = foreign(facts.subject.brands().collect());
     let in_text = foreign(signatories(facts));
     let spoken = [in_name, in_subject, in_text];
@@ -83,7 +93,7 @@ fn claims(facts: &Facts<'_>, found: &mut Findings) -> Option<BrandId> {
         .flat_map(|host| Party::new(host, knowledge).brands)
         .find(|&brand| spoken.contains(&Some(brand)));
 
-    let degree = if is_branch(facts) { 0.3 } else { 1.0 };
+    let degree = if is_branch(facts) || is_surname(facts) { 0.3 } else { 1.0 };
     for (signal, brand, how) in [
         (BRAND_IN_NAME, in_name, "claims to be"),
         (BRAND_IN_ADDRESS, in_address, "has an address made to look like"),
@@ -116,6 +126,17 @@ fn is_branch(facts: &Facts<'_>) -> bool {
         && has_own_word
         && !facts.leads_away()
         && facts.sender.as_ref().is_some_and(is_spelt)
+}
+
+/// Some people share a brand's name, and their mailbox is made of both their names.
+fn is_surname(facts: &Facts<'_>) -> bool {
+    let ([(first, _), (last, _)], [from]) = (&facts.name.words[..], facts.from) else {
+        return false;
+    };
+    let mailbox = from.local_part().replace(['.', '_', '-'], "");
+    let is_made_of_both =
+        mailbox.strip_suffix(last).is_some_and(|rest| !rest.is_empty() && first.starts_with(rest));
+    is_made_of_both && facts.name.meanings_at(0).next().is_none() && !facts.leads_away()
 }
 
 /// The brands that the text is mostly about; none where it names many, as news does.

@@ -7,7 +7,7 @@ use crate::detector::knowledge::{Meaning, Role};
 use crate::detector::names::{host_in, names};
 use crate::detector::party::Party;
 use crate::detector::targets::Place;
-use crate::mail::Mailbox;
+use crate::mail::{Link, Mailbox, Origin};
 
 signals! {
     ADDRESS_IN_NAME = 1.5,
@@ -30,14 +30,13 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     borrowed_roles(facts, from, found);
 
     let name = &facts.name;
-    let is_generic =
-        |index: usize| name.meanings_at(index).any(|meaning| !matches!(meaning, Meaning::Brand(_)));
-    let own_words: Vec<&str> = (0..name.words.len())
-        .filter(|&index| !is_generic(index))
-        .map(|index| name.words[index].0)
-        .collect();
+    let own_words: Vec<&str> = facts.own_words().collect();
     let squashed = name.folded.text.replace(' ', "");
-    let initials: String = name.words.iter().filter_map(|(word, _)| word.chars().next()).collect();
+    let initials: String = name
+        .words
+        .iter()
+        .flat_map(|(word, _)| word.chars().take(if word.len() <= 2 { 2 } else { 1 }))
+        .collect();
     let owners = || facts.senders().filter(|sender| !sender.is_free_mail() && !sender.is_tenant());
     let in_name = owners().any(|owner| {
         let label = owner.apparent_label().replace('-', "");
@@ -47,6 +46,9 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     });
     let in_text = owners().any(|owner| is_named_in_text(facts, owner));
 
+    // A hijacked account signs with its own name, above a button that leads elsewhere.
+    let is_diverted =
+        facts.leads_away() && facts.main_target().is_some_and(|main| main.is_call_to_action);
     // Agreeing with itself earns an imitation nothing.
     let is_imitation = found.has_any(&[
         brands::BRAND_IN_NAME,
@@ -56,9 +58,11 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         look_alikes::DOMAIN_IN_LINK,
     ]);
     found.measure(NAME_MATCHES_DOMAIN, f32::from(in_name && !is_imitation), "");
-    found.measure(TEXT_NAMES_SENDER, f32::from(in_text && !is_imitation), "");
-    let is_known =
-        facts.sender.as_ref().is_some_and(|sender| sender.is_known() && !sender.is_free_mail());
+    found.measure(TEXT_NAMES_SENDER, f32::from(in_text && !is_imitation && !is_diverted), "");
+    let is_known = facts.sender.as_ref().is_some_and(|sender| {
+        (sender.is_known() && !sender.is_free_mail())
+            || (facts.site.owns(&sender.host) && !facts.leads_away())
+    });
     if in_name || in_text || is_known {
         return;
     }
@@ -70,7 +74,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             format_args!("sent from {}, which it never mentions", facts.origin()),
         );
         // A name in another script cannot be compared with an address.
-        if !squashed.is_empty() && squashed.is_ascii() && facts.author.is_none() {
+        if !own_words.is_empty() && squashed.is_ascii() && facts.author.is_none() {
             found.flag(NAME_UNRELATED, "has a sender's name that is unlike its address");
         }
     }
@@ -122,8 +126,10 @@ fn unnamed_destination(facts: &Facts<'_>, found: &mut Findings) {
     {
         return;
     }
+    let is_enclosed = |link: &Link| matches!(link.origin, Origin::Attachment | Origin::QrCode);
     let is_named = || names(&facts.name, &main.party) || is_named_in_text(facts, &main.party);
     match main.place {
+        Place::Home if main.links.iter().all(is_enclosed) => {}
         Place::Home => found.flag(
             THROWAWAY_DOMAIN,
             format_args!("comes from and leads to {origin}, which it never names"),
@@ -131,7 +137,11 @@ fn unnamed_destination(facts: &Facts<'_>, found: &mut Findings) {
         Place::Reputable => {}
         _ if facts.links_home() || is_named() => {}
         _ => {
-            let degree = if main.is_foreign() { 1.0 } else { 0.5 };
+            let degree = match main.place {
+                Place::Form => 0.3,
+                Place::Tracker => 0.5,
+                _ => 1.0,
+            };
             found.measure(
                 NOTHING_AGREES,
                 degree,

@@ -35,10 +35,10 @@ signals! {
     ALL_LINKS_ALIKE = 1.0,
     ONLY_IMAGES_TO_CLICK = 1.0,
     MANY_DESTINATIONS = -1.0,
-IMAGES_FROM_HOME = -1.0,
-IMAGES_ON_FREE_HOSTING = 1.5,
-FULL_FOOTER = -1.0,
-LINKS_WRITTEN_OUT = -0.5,
+    IMAGES_FROM_HOME = -1.0,
+    IMAGES_ON_FREE_HOSTING = 1.5,
+    FULL_FOOTER = -1.0,
+    LINKS_WRITTEN_OUT = -0.5,
     FORM_IN_MESSAGE = 1.0,
     PASSWORD_FIELD_IN_MESSAGE = 3.0,
 }
@@ -69,7 +69,8 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             ),
             _ => {}
         }
-        if main.place != Place::Reputable && !facts.links_home() {
+        let has_home = !facts.sender.as_ref().is_some_and(Party::is_free_mail);
+        if has_home && main.place != Place::Reputable && !facts.links_home() {
             found.flag(NO_LINK_HOME, "has no link to the sender's own domain");
         }
     }
@@ -136,11 +137,12 @@ fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Find
         Place::Form => note(LINK_TO_FORM, 1.0, "where anyone can put a form or a document"),
         Place::Shortener => note(LINK_SHORTENED, 1.0, "which hides the destination"),
         Place::Messenger => note(LINK_TO_MESSENGER, 1.0, "a chat service"),
+        Place::Reputable | Place::Tracker => {}
         _ if party.is_known() || is_reserved(host) || facts.site.owns(host) => {}
         _ if domain::is_address(host) => {
             // Engineers quote addresses; nobody honest hides one behind a button.
             let degree = if target.is_written_out() { 0.6 } else { weight.recip() };
-            note(LINK_TO_ADDRESS, degree * f32::from(is_public(host)), "a bare IP address");
+            note(LINK_TO_ADDRESS, degree, "a bare IP address");
         }
         _ => {
             match party.standing {
@@ -169,12 +171,6 @@ fn destination(facts: &Facts<'_>, target: &Target, weight: f32, found: &mut Find
     }
 }
 
-fn is_public(address: &str) -> bool {
-    !address.parse().is_ok_and(|address: std::net::Ipv4Addr| {
-        address.is_private() || address.is_loopback() || address.is_unspecified()
-    })
-}
-
 fn tricks(facts: &Facts<'_>, target: &Target, link: &Link, weight: f32, found: &mut Findings) {
     let host = &target.party.host;
     if link.userinfo.contains('.') || link.userinfo.len() > 20 {
@@ -189,7 +185,7 @@ fn tricks(facts: &Facts<'_>, target: &Target, link: &Link, weight: f32, found: &
         || path.ends_with(".php");
     let carries_address = query.contains('@') || query.contains("%40");
     for (signal, holds, what) in [
-        (LINK_PORT, link.has_port && is_public(host) && host.contains('.'), "on an unusual port"),
+        (LINK_PORT, link.has_port, "on an unusual port"),
         (LINK_TO_SCRIPT, is_planted, "at a path typical of a hijacked site"),
         (
             LINK_CARRIES_ADDRESS,

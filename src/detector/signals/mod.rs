@@ -18,6 +18,7 @@ macro_rules! signals {
 mod asks;
 mod attachments;
 mod brands;
+mod harmless;
 mod identity;
 mod links;
 mod look_alikes;
@@ -40,6 +41,7 @@ const FAMILIES: &[Family] = &[
     obfuscation::FAMILY,
     attachments::FAMILY,
     structure::FAMILY,
+    harmless::FAMILY,
 ];
 
 struct Family {
@@ -86,11 +88,15 @@ pub struct Finding {
 }
 
 #[derive(Default)]
-pub struct Findings(pub Vec<Finding>);
+pub struct Findings {
+    pub list: Vec<Finding>,
+    /// Whether they are of a message that is attached or forwarded.
+    pub is_passed_on: bool,
+}
 
 impl Findings {
     pub fn of(facts: &Facts<'_>) -> Self {
-        let mut findings = Self(Vec::with_capacity(32));
+        let mut findings = Self { list: Vec::with_capacity(32), is_passed_on: false };
         FAMILIES.iter().for_each(|family| (family.observe)(facts, &mut findings));
         findings
     }
@@ -104,8 +110,8 @@ impl Findings {
     fn measure(&mut self, signal: &'static Signal, value: f32, reason: impl ToString) {
         let value = value.min(1.0);
         if value > self.value(signal) {
-            self.0.retain(|finding| finding.signal.id != signal.id);
-            self.0.push(Finding { signal, value, reason: reason.to_string() });
+            self.list.retain(|finding| finding.signal.id != signal.id);
+            self.list.push(Finding { signal, value, reason: reason.to_string() });
         }
     }
 
@@ -114,7 +120,7 @@ impl Findings {
     }
 
     fn value(&self, signal: &Signal) -> f32 {
-        self.0
+        self.list
             .iter()
             .find(|finding| finding.signal.id == signal.id)
             .map_or(0.0, |finding| finding.value)

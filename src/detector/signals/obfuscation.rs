@@ -79,7 +79,11 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     if !message.headers.is_empty() {
         subject(facts, facts.subject.words.iter().any(|word| is_random(&word)), found);
         let brevity = 1.0 - facts.lead.words.len() as f32 / 25.0;
-        found.measure(LITTLE_TEXT, brevity, "has almost no text");
+        found.measure(
+            LITTLE_TEXT,
+            brevity * f32::from(message.attachments.is_empty()),
+            "has almost no text",
+        );
     }
 }
 

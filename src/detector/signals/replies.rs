@@ -1,6 +1,6 @@
 //! Where an answer would go. Fraud without links lives on this.
 
-use super::Findings;
+use super::{Findings, brands, identity};
 use crate::detector::authors::is_list;
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::Topic;
@@ -38,8 +38,11 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             continue;
         }
         if party.is_free_mail() {
-            found.flag(
+            // Billing and shop services pass replies on to their customers.
+            let is_relayed = facts.is_sent_for_a_customer() && !facts.leads_away();
+            found.measure(
                 REPLY_TO_FREE_MAIL,
+                if is_relayed { 0.3 } else { 1.0 },
                 format_args!("sends replies to another, free mailbox at {}", party.domain()),
             );
         } else if !is_senders(&party)
@@ -76,8 +79,13 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         + facts.mentions(Topic::Refund)
         + facts.mentions(Topic::SecurityAlert)
         > 0;
-    let is_stranger =
-        facts.sender.as_ref().is_none_or(Party::is_free_mail) || facts.targets.is_empty();
+    let is_stranger = facts.sender.as_ref().is_none_or(Party::is_free_mail)
+        || (!identity::owns_its_name(found)
+            && found.has_any(&[
+                brands::BRAND_IN_NAME,
+                brands::BRAND_IN_SUBJECT,
+                brands::BRAND_IN_TEXT,
+            ]));
     if is_bill
         && is_stranger
         && facts.mentions(Topic::Call) > 0

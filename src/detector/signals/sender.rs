@@ -48,7 +48,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let is_lure = |(meaning, _): &(Meaning, _)| matches!(meaning, Meaning::Topic(topic) if super::asks::is_lure(*topic));
     found.measure(
         SENDER_NAME_IS_LURE,
-        f32::from(facts.name.phrases.iter().any(is_lure)),
+        f32::from(facts.name.phrases.iter().any(is_lure) && !facts.site.owns(from.domain())),
         "has a warning or an offer for a sender's name",
     );
 

@@ -22,6 +22,9 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             Limit::Bytes if message.text.is_empty() => {
                 found.flag(TEXT_OUT_OF_REACH, "puts a huge attachment before any text")
             }
+            Limit::Text if facts.lead.words.len() < 100 => {
+                found.flag(ABSURD_STRUCTURE, "pads its text with marks that are no words")
+            }
             _ => {}
         }
     }

@@ -10,11 +10,13 @@ use rayon::prelude::*;
 
 use super::stages::{balanced, fit_words, word_matrix};
 use super::{Example, FOLDS, Row, Trained, rows};
-use crate::detector::two_stage::{self, TwoStage, WordWeights};
+use crate::detector::two_stage::{self, Correction, TwoStage, WordWeights};
 use crate::detector::{Features, Model};
 
 /// How many messages' worth of evidence each class is, against the penalty on the correction.
 const EVIDENCE: f64 = 10_000.0;
+/// The site's own phishing messages from which the correction may also raise scores.
+const MIN_OWN_PHISH: usize = 20;
 
 /// Fits the correction, calling `step` [`STEPS`](super::STEPS) times on the way.
 pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Result<Trained> {
@@ -49,6 +51,7 @@ pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Re
         "the base model carries no phishing; add some with --phish"
     );
 
+    let may_blame = own.iter().filter(|row| row.is_phish).count() >= MIN_OWN_PHISH;
     let matrix = word_matrix(views.iter().map(Features::own));
     let threshold = two_stage::margin_of(base.threshold());
     let offsets: Vec<f64> = margins.iter().map(|margin| margin - threshold).collect();
@@ -59,10 +62,10 @@ pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Re
             &balanced(&rows, |row| row.fold != fold, EVIDENCE),
             Some(&offsets),
         )
-        .map(|linear| WordWeights::new(&linear))
+        .map(|linear| Correction { words: WordWeights::new(&linear), may_blame })
         .inspect(|_| step())
     };
-    let corrections: Vec<WordWeights> =
+    let corrections: Vec<Correction> =
         (0..=FOLDS).into_par_iter().map(fit).collect::<Result<_>>()?;
     for (margin, row) in margins.iter_mut().zip(&rows) {
         *margin += corrections[row.fold].margin(row.features.own());
@@ -70,14 +73,16 @@ pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Re
     for (reference, margin) in references.iter_mut().zip(margins.drain(own.len()..)) {
         reference.margin = margin;
     }
-    let correction = &corrections[FOLDS];
-    let site_words = detector
-        .site_words
-        .as_ref()
-        .map_or_else(|| correction.clone(), |earlier| earlier.plus(correction));
+    let mut site = corrections[FOLDS].clone();
+    if let Some(earlier) = &detector.site {
+        site = Correction {
+            words: earlier.words.plus(&site.words),
+            may_blame: may_blame || earlier.may_blame,
+        };
+    }
     step();
     Ok(Trained {
-        detector: TwoStage { site_words: Some(site_words), ..detector.clone() },
+        detector: TwoStage { site: Some(site), ..detector.clone() },
         references,
         held_out: margins.into_iter().map(|margin| two_stage::score(margin).get()).collect(),
     })

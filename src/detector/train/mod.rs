@@ -53,11 +53,6 @@ pub struct Trained {
 }
 
 impl Trained {
-    /// The held-out scores of the phishing that the model will carry.
-    pub fn reference_scores(&self) -> Vec<f64> {
-        Reference::scores(&self.references)
-    }
-
     /// Lowers the scores of mail without a sender, so that `from` becomes `to`. `rows` are those trained on.
     pub fn lower_bare(&mut self, rows: &[Row<'_>], from: Score, to: Score) {
         let drop = two_stage::margin_of(from) - two_stage::margin_of(to);

@@ -40,7 +40,7 @@ pub(super) fn fit(rows: &[Row<'_>], step: &(dyn Fn() + Sync)) -> Result<(TwoStag
             let bare = fit_weighing(rows, &wording, |row| {
                 row.fold != fold && !row.features.own().has_sender
             })?;
-            Ok(TwoStage { words, with_sender, bare, site_words: None })
+            Ok(TwoStage { words, with_sender, bare, site: None })
         })
         .collect::<Result<_>>()?;
     let margins = rows.par_iter().map(|row| detectors[row.fold].worst(row.features).1).collect();

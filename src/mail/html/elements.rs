@@ -56,12 +56,18 @@ impl Elements {
 
     /// Closes the sibling that starting `name` ends, as in `<p>one<p>two`.
     pub fn close_implied(&mut self, name: &[u8]) {
-        let ends_sibling = matches!(name, b"p" | b"li" | b"td" | b"th" | b"tr" | b"a" | b"option");
-        let top = self.0.last().map(|&(open, _)| open);
-        if (ends_sibling && top == Some(id(name)))
-            || (top == Some(id(b"p")) && name != b"br" && flow(name) == Flow::Block)
-        {
-            self.0.pop();
+        let (sibling, parents): (&[u8], &[&[u8]]) = match name {
+            b"td" | b"th" => (name, &[b"tr", b"table"]),
+            b"tr" => (name, &[b"table", b"tbody"]),
+            b"li" => (name, &[b"ul", b"ol"]),
+            b"a" | b"option" => (name, &[b"div", b"td", b"p"]),
+            _ if name != b"br" && flow(name) == Flow::Block => (b"p", &[b"div", b"td", b"li"]),
+            _ => return,
+        };
+        let open = self.0.iter().rev().take(SEARCH_DEPTH).map(|&(open, _)| open);
+        let mut within = open.take_while(|&open| parents.iter().all(|parent| id(parent) != open));
+        if within.any(|open| open == id(sibling)) {
+            self.close(sibling);
         }
     }
 

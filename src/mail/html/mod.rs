@@ -1,7 +1,7 @@
 //! HTML and SVG as a reader sees them: the visible text, and the links that can be clicked.
 //!
-//! Hidden text and links are filler, and are left out. Where a page shows next to nothing, they are
-//! used after all, since a style that we misread must not hide the lure.
+//! Hidden text and links are mostly filler, and are left out. But clients differ, and only part of
+//! CSS is read here, so a page that hides a link to another host is also read with nothing hidden.
 
 mod elements;
 mod script;
@@ -23,9 +23,15 @@ const MAX_LINK_TEXT: usize = 200;
 const MAX_IMAGES: usize = 16;
 
 pub(super) fn read(html: &str) -> Body {
-    let mut page = Page::default();
-    let Ok(()) = Tokenizer::new_with_emitter(html, Tokens::new(&mut page)).finish();
-    page.finish()
+    let page = Page::default().filled(html);
+    let hides_a_link = page.hides_a_link();
+    let mut body = page.finish();
+    if hides_a_link {
+        // Outlook shows what its conditional comments hold.
+        let page = Page { ignores_style: true, ..Page::default() };
+        body.unstyled = Some(Box::new(page.filled(&html.replace("<!--[if", "<![if")).finish()));
+    }
+    body
 }
 
 /// An element whose content is not text for the reader.
@@ -40,6 +46,7 @@ enum Raw {
 struct Anchor {
     target: String,
     text_start: usize,
+    hidden_start: usize,
     has_image: bool,
 }
 
@@ -60,9 +67,36 @@ struct Page {
     base: Option<url::Url>,
     /// Whether hidden text came in the middle of the last visible word.
     interrupted: bool,
+    ignores_style: bool,
 }
 
 impl Page {
+    fn filled(mut self, html: &str) -> Self {
+        let Ok(()) = Tokenizer::new_with_emitter(html, Tokens::new(&mut self)).finish();
+        self.end_raw();
+        self.end_anchor();
+        self
+    }
+
+    /// An empty link does not count: mailing services plant those to catch robots.
+    fn hides_a_link(&self) -> bool {
+        let mut worded = self.hidden_links.iter().filter(|link| !link.text.is_empty()).take(20);
+        worded.any(|hidden| self.body.links.iter().all(|shown| shown.host() != hidden.host()))
+    }
+
+    /// Notes the links in a comment that Outlook would show.
+    fn comment(&mut self, comment: &[u8]) {
+        let links = memchr::memmem::find_iter(comment, "href=").filter_map(|at| {
+            let rest = &comment[at..comment.len().min(at + 300)];
+            Link::find_in(&String::from_utf8_lossy(rest), Origin::Anchor).next()
+        });
+        if comment.starts_with(b"[if") {
+            let room = MAX_PART_LINKS - self.hidden_links.len();
+            self.hidden_links
+                .extend(links.take(room).map(|link| link.with_text("link".to_owned())));
+        }
+    }
+
     fn text(&mut self, text: &[u8]) {
         match &mut self.raw {
             Some((Raw::Unshown, _)) => {}
@@ -89,7 +123,7 @@ impl Page {
         let raw = match name {
             b"style" => Some((Raw::Style, State::RawText)),
             b"script" => Some((Raw::Script, State::ScriptData)),
-            b"title" | b"textarea" => Some((Raw::Unshown, State::RcData)),
+            b"title" => Some((Raw::Unshown, State::RcData)),
             b"noembed" | b"noframes" => Some((Raw::Unshown, State::RawText)),
             _ => None,
         };
@@ -105,10 +139,16 @@ impl Page {
             return (!tag.self_closing).then_some(state);
         }
         self.elements.close_implied(name);
-        let look = self.elements.look().child(self.style_of(tag));
+        let look = if self.ignores_style {
+            Look::PAGE
+        } else {
+            self.elements.look().child(self.style_of(tag))
+        };
         self.separate(name, look);
         self.note(tag, look);
-        if !elements::is_void(name) && !tag.self_closing && !self.elements.open(name, look) {
+        // Sloppy generators leave thousands of inline tags open, but never as many blocks.
+        let is_tracked = elements::is_void(name) || self.elements.open(name, look);
+        if !is_tracked && matches!(name, b"div" | b"table") {
             self.note_excess();
         }
         None
@@ -175,11 +215,16 @@ impl Page {
                 self.end_anchor();
                 if let Some(target) = value("href").or_else(|| value("xlink:href")) {
                     let text_start = self.visible.bytes.len();
+                    let has_image = value("style").is_some_and(|style| style.contains("url("));
                     if self.unlinked_start < text_start {
                         self.unlinked.push(self.unlinked_start..text_start);
                     }
-                    self.anchor =
-                        Some(Anchor { target: target.into_owned(), text_start, has_image: false });
+                    self.anchor = Some(Anchor {
+                        target: target.into_owned(),
+                        text_start,
+                        hidden_start: self.hidden.bytes.len(),
+                        has_image,
+                    });
                 }
             }
             b"area" => {
@@ -244,14 +289,16 @@ impl Page {
     fn end_anchor(&mut self) {
         let Some(anchor) = self.anchor.take() else { return };
         self.unlinked_start = self.visible.bytes.len();
-        let text = self.visible.bytes[anchor.text_start..].trim_ascii();
-        let text = String::from_utf8_lossy(&text[..text.len().min(MAX_LINK_TEXT)]).into_owned();
+        let text = clipped(&self.visible.bytes[anchor.text_start..]);
         if !text.is_empty() {
             self.add_link(&anchor.target, Origin::Anchor, text);
         } else if anchor.has_image {
             self.add_link(&anchor.target, Origin::Image, text);
         } else if self.hidden_links.len() < MAX_PART_LINKS {
-            self.hidden_links.extend(Link::parse(&anchor.target, Origin::Anchor));
+            let text = clipped(&self.hidden.bytes[anchor.hidden_start..]);
+            self.hidden_links.extend(
+                Link::parse(&anchor.target, Origin::Anchor).map(|link| link.with_text(text)),
+            );
         }
     }
 
@@ -270,15 +317,11 @@ impl Page {
             let base = self.base.as_ref().filter(|base| base.as_str().len() < 2048)?;
             Link::parse(base.join(target).ok()?.as_str(), origin)
         };
-        if let Some(mut link) = Link::parse(target, origin).or_else(relative) {
-            link.text = text;
-            self.body.add_links([link]);
-        }
+        let link = Link::parse(target, origin).or_else(relative);
+        self.body.add_links(link.map(|link| link.with_text(text)));
     }
 
     fn finish(mut self) -> Body {
-        self.end_raw();
-        self.end_anchor();
         self.unlinked.push(self.unlinked_start..self.visible.bytes.len());
         for range in &self.unlinked {
             let text = &self.visible.bytes[range.clone()];
@@ -293,4 +336,9 @@ impl Page {
         self.body.set_text(if shows_nothing { self.hidden } else { self.visible });
         self.body
     }
+}
+
+fn clipped(text: &[u8]) -> String {
+    let text = text.trim_ascii();
+    String::from_utf8_lossy(&text[..text.len().min(MAX_LINK_TEXT)]).into_owned()
 }

@@ -44,11 +44,18 @@ pub struct Tokens<'a> {
     tag: Tag,
     is_end: bool,
     last_start: Vec<u8>,
+    comment: Vec<u8>,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(page: &'a mut Page) -> Self {
-        Self { page, tag: Tag::default(), is_end: false, last_start: Vec::new() }
+        Self {
+            page,
+            tag: Tag::default(),
+            is_end: false,
+            last_start: Vec::new(),
+            comment: Vec::new(),
+        }
     }
 }
 
@@ -114,6 +121,18 @@ impl Emitter for Tokens<'_> {
         self.is_end && self.tag.name == self.last_start
     }
 
+    fn init_comment(&mut self) {
+        self.comment.clear();
+    }
+
+    fn push_comment(&mut self, text: &[u8]) {
+        self.comment.extend_from_slice(text);
+    }
+
+    fn emit_current_comment(&mut self) {
+        self.page.comment(&self.comment);
+    }
+
     fn should_emit_errors(&mut self) -> bool {
         false
     }
@@ -125,9 +144,7 @@ impl Emitter for Tokens<'_> {
     fn set_last_start_tag(&mut self, _: Option<&[u8]>) {}
     fn emit_eof(&mut self) {}
     fn emit_error(&mut self, _: Error) {}
-    fn init_comment(&mut self) {}
-    fn push_comment(&mut self, _: &[u8]) {}
-    fn emit_current_comment(&mut self) {}
+
     fn init_doctype(&mut self) {}
     fn push_doctype_name(&mut self, _: &[u8]) {}
     fn set_doctype_public_identifier(&mut self, _: &[u8]) {}
