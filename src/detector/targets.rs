@@ -71,7 +71,8 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     for target in targets.iter_mut().filter(|target| target.counts_clicks()) {
         target.place = Place::Tracker;
     }
-    targets.sort_by_key(|target| std::cmp::Reverse(target.prominence()));
+    let is_one_of_few = targets.len() <= 3;
+    targets.sort_by_key(|target| std::cmp::Reverse(target.prominence(is_one_of_few)));
     targets
 }
 
@@ -212,10 +213,18 @@ impl Target {
             && self.links.iter().map(Link::path).all_unique()
     }
 
-    /// A lure cannot be on a reputable site, so links to one never displace another link.
-    fn prominence(&self) -> impl Ord + use<> {
+    /// A lure cannot be on a reputable site, so links to one never displace another link. Nor
+    /// does a decoy displace a button to a doubtful host, unless that is one link among many.
+    fn prominence(&self, is_one_of_few: bool) -> impl Ord + use<> {
         let may_be_lure = !self.is_footer && !matches!(self.place, Place::Reputable);
-        (may_be_lure, self.is_call_to_action, self.count.min(3))
+        let is_doubtful = self.place == Place::FreeHosting
+            || (self.place == Place::Stranger && self.party.standing == Some(Standing::Abused));
+        (
+            may_be_lure,
+            is_doubtful && is_one_of_few && !self.is_written_out(),
+            self.is_call_to_action,
+            self.count.min(3),
+        )
     }
 
     /// Whether the reader sees each of the links as a URL in plain text.

@@ -17,6 +17,9 @@ pub const WORD_BITS: u32 = 19;
 const SPREAD: f64 = 3.0;
 /// The most that wording alone can say for or against a message, in first-stage log odds.
 const MAX_WORDING: f64 = 6.0;
+/// What is left of phishing's wording in mail that takes an ordinary route. No corpus holds many
+/// honest invoices or bank alerts, so the first stage takes all of them for forgeries.
+const ORDINARY_SHARE: f64 = 0.4;
 /// How many reasons are given, and the log odds that one must add.
 const MAX_REASONS: usize = 5;
 const MIN_REASON: f64 = 0.4;
@@ -146,7 +149,9 @@ impl WordWeights {
 
     /// The margin as the second stage sees it.
     pub fn wording(&self, view: &View) -> f64 {
-        MAX_WORDING * (self.margin(view) / MAX_WORDING).tanh()
+        let wording = MAX_WORDING * (self.margin(view) / MAX_WORDING).tanh();
+        let is_ordinary = view.signals.iter().any(|&(id, _)| id == signals::ORDINARY_ROUTE);
+        if is_ordinary { wording.min(wording * ORDINARY_SHARE) } else { wording }
     }
 }
 

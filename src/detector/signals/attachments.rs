@@ -33,7 +33,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         && files.iter().any(is_shown)
     {
         // Invoices, scans and photos are sent like this too.
-        let is_active = files.iter().any(|file| matches!(file.format, Format::Page | Format::Zip));
+        let is_active = found.has_any(&[ATTACHED_PAGE, ATTACHED_ARCHIVE]);
         found.measure(
             ATTACHMENT_IS_THE_MESSAGE,
             if is_active || facts.leads_away() { 1.0 } else { 0.5 },

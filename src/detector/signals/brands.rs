@@ -112,18 +112,18 @@ fn claims(facts: &Facts<'_>, found: &mut Findings) -> Option<BrandId> {
     in_name.or(in_address).or(in_subject.filter(|_| in_subject == in_text))
 }
 
-/// Savings banks, dealers and agents go by a brand and a place, and their domain spells both.
+/// Savings banks, dealers and agents go by a brand and a place, and their domain has the place.
 /// An imitator's second word is "support" or "secure".
 fn is_branch(facts: &Facts<'_>) -> bool {
     let name = &facts.name;
-    let has_own_word = (0..name.words.len()).any(|index| name.meanings_at(index).next().is_none());
+    let places = (0..name.words.len()).filter(|&index| name.meanings_at(index).next().is_none());
     let is_spelt = |sender: &Party| {
+        let mut places = places.map(|index| name.words[index].0);
         sender.standing == Some(Standing::Established)
             && !sender.is_hosted
-            && sender.label().replace('-', "") == name.folded.text.replace(' ', "")
+            && places.any(|place| place.len() >= 4 && sender.label().contains(place))
     };
-    name.words.len() > 1
-        && has_own_word
+    name.brands().next().is_some()
         && !facts.leads_away()
         && facts.sender.as_ref().is_some_and(is_spelt)
 }

@@ -129,7 +129,7 @@ fn unnamed_destination(facts: &Facts<'_>, found: &mut Findings) {
     let is_enclosed = |link: &Link| matches!(link.origin, Origin::Attachment | Origin::QrCode);
     let is_named = || names(&facts.name, &main.party) || is_named_in_text(facts, &main.party);
     match main.place {
-        Place::Home if main.links.iter().all(is_enclosed) => {}
+        _ if main.links.iter().all(is_enclosed) => {}
         Place::Home => found.flag(
             THROWAWAY_DOMAIN,
             format_args!("comes from and leads to {origin}, which it never names"),

@@ -44,6 +44,9 @@ const FAMILIES: &[Family] = &[
     harmless::FAMILY,
 ];
 
+/// The id of the signal under which phishing's wording counts for less.
+pub const ORDINARY_ROUTE: u32 = harmless::ORDINARY_ROUTE.id;
+
 struct Family {
     signals: &'static [&'static Signal],
     observe: fn(&Facts<'_>, &mut Findings),

@@ -35,7 +35,14 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             .iter()
             .any(|name| name.eq_ignore_ascii_case("mailer-daemon"))
     {
-        found.flag(SENDER_MALFORMED, "has no valid sender address");
+        // A machine's own mail often comes from a bare name such as root.
+        let is_local =
+            !from.address.is_empty() && !from.domain().contains('.') && !facts.leads_away();
+        found.measure(
+            SENDER_MALFORMED,
+            if is_local { 0.3 } else { 1.0 },
+            "has no valid sender address",
+        );
     }
     let decorations = from.name.chars().filter(|&mark| {
         "_!*#$~=^{}".contains(mark) || (mark > '\u{2122}' && !mark.is_alphanumeric())
