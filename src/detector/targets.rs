@@ -71,7 +71,8 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     for target in targets.iter_mut().filter(|target| target.counts_clicks()) {
         target.place = Place::Tracker;
     }
-    let is_one_of_few = targets.len() <= 3;
+    // What a known service passes on from its users is not its call to action.
+    let is_one_of_few = targets.len() <= 3 && !facts.is_sent_for_a_customer();
     targets.sort_by_key(|target| std::cmp::Reverse(target.prominence(is_one_of_few)));
     targets
 }
