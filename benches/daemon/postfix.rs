@@ -4,7 +4,7 @@
 use std::thread;
 use std::time::Instant;
 
-use super::support::{Mta, Postfix, wait_until};
+use super::support::{Daemon, Mta, Postfix, wait_until};
 use super::{Filter, Plan, in_turn, quantile};
 
 /// A dead milter must fail the run, not speed it up.
@@ -13,6 +13,10 @@ const SETTINGS: &str =
 
 pub fn run(plan: &Plan, filters: &[Filter]) {
     let mut cases = vec![("No milter".to_owned(), Postfix::plain(SETTINGS))];
+    // What Postfix spends on any milter: this daemon takes the client for an internal hop.
+    let idle = Daemon::start("[internal]\nnetworks = ['0.0.0.0/0']");
+    let floor = Postfix::plain(&format!("{SETTINGS}smtpd_milters = {}", idle.socket));
+    cases.push(("A milter that scores nothing, TCP".to_owned(), floor));
     for filter in filters {
         for (kind, socket) in [("TCP", &filter.tcp), ("unix socket", &filter.unix)] {
             let postfix = Postfix::plain(&format!("{SETTINGS}smtpd_milters = {socket}"));
