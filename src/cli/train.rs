@@ -119,33 +119,30 @@ fn adapt(
         .enumerate()
         .map(|(family, (features, label))| Example { features: features.clone(), label, family })
         .collect_vec();
+    let calibrated = |scores: &[f64]| {
+        let ham = samples.iter().zip(scores).filter(|(sample, _)| sample.label == Label::Ham);
+        let on_disk =
+            || dataset::calibrate(ham.map(|(sample, score)| (sample.campaign, *score)), target);
+        match stored {
+            [] => on_disk(),
+            _ => drift::calibration(stored, &scores[samples.len()..], target)
+                .or_else(|error| on_disk().map_err(|_| error)),
+        }
+    };
+    let score =
+        |example: &Example| base.score_features(&example.features).unwrap_or_default().get();
+    let before = examples.iter().map(score).collect_vec();
     let bar = progress::bar(STEPS, "adapting");
-    let trained = train::adapt(base, &examples, &|| bar.inc(1))?;
+    let trained = train::adapt(base, &examples, calibrated(&before).is_ok(), &|| bar.inc(1))?;
     drop(bar);
 
-    let before =
-        |example: &Example| base.score_features(&example.features).unwrap_or_default().get();
     let weights = samples.iter().map(|_| 1.0).chain(stored.iter().map(|mail| mail.weight));
-    let scores: Scores = itertools::izip!(&examples, &trained.held_out, weights)
-        .map(|(example, &after, weight)| (example.label, [before(example), after], weight))
+    let scores: Scores = itertools::izip!(&examples, &before, &trained.held_out, weights)
+        .map(|(example, &before, &after, weight)| (example.label, [before, after], weight))
         .collect();
-    let ham = samples.iter().zip(&scores).filter(|(sample, _)| sample.label == Label::Ham);
-    change::list_suspects(
-        out,
-        ham.clone().map(|(sample, (_, [before, _], _))| (*before, sample.origin.as_str())),
-    )?;
-    let on_disk = || {
-        dataset::calibrate(
-            ham.map(|(sample, (_, [_, after], _))| (sample.campaign, *after)),
-            target,
-        )
-    };
-    let calibration = match stored {
-        [] => on_disk(),
-        _ => drift::calibration(stored, &trained.held_out[samples.len()..], target)
-            .or_else(|error| on_disk().map_err(|_| error)),
-    };
-    let calibration = match calibration {
+    let ham = samples.iter().zip(&before).filter(|(sample, _)| sample.label == Label::Ham);
+    change::list_suspects(out, ham.map(|(sample, &score)| (score, sample.origin.as_str())))?;
+    let calibration = match calibrated(&trained.held_out) {
         Ok(calibration) => calibration,
         Err(shortfall) => {
             writeln!(out, "The threshold stays, and promises no rate: {shortfall}.")?;

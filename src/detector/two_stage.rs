@@ -38,8 +38,8 @@ pub struct TwoStage {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Correction {
     pub words: WordWeights,
-    /// Without the site's own phishing it only excuses: whatever it learnt to blame would be the
-    /// vocabulary of the carried sample, which today's phishing does not share.
+    /// Whether it can raise a score. That improves the ranking, but moves all scores, which the
+    /// base's threshold does not allow for.
     pub may_blame: bool,
 }
 

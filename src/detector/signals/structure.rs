@@ -18,7 +18,9 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             Limit::Headers => found.flag(ABSURD_STRUCTURE, "has more headers than any real mail"),
             Limit::Parts => found.flag(ABSURD_STRUCTURE, "has more parts than any real mail"),
             Limit::Nesting => found.flag(ABSURD_STRUCTURE, "is nested deeper than any real mail"),
-            Limit::Attached => found.flag(TEXT_OUT_OF_REACH, "holds more messages than can be read"),
+            Limit::Attached => {
+                found.flag(TEXT_OUT_OF_REACH, "holds more messages than can be read")
+            }
             Limit::Links => found.flag(EXCESSIVE_LINKS, "has thousands of links"),
             Limit::Bytes if message.text.is_empty() => {
                 found.flag(TEXT_OUT_OF_REACH, "puts a huge attachment before any text")

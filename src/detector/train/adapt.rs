@@ -18,8 +18,14 @@ const EVIDENCE: f64 = 10_000.0;
 /// The site's own phishing messages from which the correction may also raise scores.
 const MIN_OWN_PHISH: usize = 20;
 
-/// Fits the correction, calling `step` [`STEPS`](super::STEPS) times on the way.
-pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Result<Trained> {
+/// Fits the correction, calling `step` [`STEPS`](super::STEPS) times on the way. Unless the
+/// threshold will be set afresh or the site has phishing of its own, it can only lower scores.
+pub fn adapt(
+    base: &Model,
+    examples: &[Example],
+    will_calibrate: bool,
+    step: &(dyn Fn() + Sync),
+) -> Result<Trained> {
     let detector =
         base.two_stage().context("the study's detectors cannot be adapted; use --base builtin")?;
     let mut references = base.references();
@@ -51,7 +57,8 @@ pub fn adapt(base: &Model, examples: &[Example], step: &(dyn Fn() + Sync)) -> Re
         "the base model carries no phishing; add some with --phish"
     );
 
-    let may_blame = own.iter().filter(|row| row.is_phish).count() >= MIN_OWN_PHISH;
+    let may_blame =
+        will_calibrate || own.iter().filter(|row| row.is_phish).count() >= MIN_OWN_PHISH;
     let matrix = word_matrix(views.iter().map(Features::own));
     let threshold = two_stage::margin_of(base.threshold());
     let offsets: Vec<f64> = margins.iter().map(|margin| margin - threshold).collect();
