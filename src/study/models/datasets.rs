@@ -164,6 +164,7 @@ impl Loader<'_> {
         if !self.read.contains_key(&source.name) {
             let rows = source.read(self.directory)?.map(|input| {
                 self.data.files.extend(input.files);
+                self.data.notes.extend(input.notes);
                 let unlabelled = input.items.iter().filter(|item| item.label.is_none()).count();
                 if unlabelled > 0 {
                     let note =
