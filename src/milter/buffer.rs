@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Every buffer may hold this much, however full the budget is.
 const GUARANTEED: usize = 16 << 10;
-/// Buffers above this size leave the last eighth of the budget to the others.
+/// Buffers above this size leave the last quarter of the budget to the others.
 const ORDINARY: usize = 128 << 10;
-/// Buffers above this size leave the last quarter.
+/// Buffers above this size leave the last three eighths.
 const LARGE: usize = 1 << 20;
 
 /// The bytes that all buffers together may hold.
@@ -37,8 +37,8 @@ impl Budget {
         let ceiling = match to {
             0..=GUARANTEED => usize::MAX,
             _ if to <= ORDINARY => self.total,
-            _ if to <= LARGE => self.total / 8 * 7,
-            _ => self.total / 4 * 3,
+            _ if to <= LARGE => self.total / 4 * 3,
+            _ => self.total / 8 * 5,
         };
         let charge = |used: usize| Some(used + (to - from)).filter(|&sum| sum <= ceiling);
         self.used.fetch_update(Relaxed, Relaxed, charge).is_ok()
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn large_messages_leave_room_for_ordinary_ones() {
-        let budget = Budget::new(16 * LARGE, 4 * LARGE);
+        let budget = Budget::new(20 * LARGE, 4 * LARGE);
         let large: Vec<_> = (0..4).map(|_| filled(&budget, 4 * LARGE)).collect();
         assert_eq!(
             large.iter().map(Buffer::starved).collect::<Vec<_>>(),

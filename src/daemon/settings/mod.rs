@@ -110,7 +110,7 @@ pub struct Limits {
     #[serde(deserialize_with = "at_least::<1, _>")]
     pub connections: u32,
     /// Large messages get three quarters of it, which must hold one of the largest size.
-    #[serde(deserialize_with = "at_least::<24, _>")]
+    #[serde(deserialize_with = "at_least::<32, _>")]
     pub buffer_mib: u32,
     #[serde(rename = "scan_seconds", deserialize_with = "seconds")]
     pub scan: Duration,
@@ -171,7 +171,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             connections: 2000,
-            buffer_mib: 48,
+            buffer_mib: 64,
             // Sendmail waits 10 s for a reply.
             scan: Duration::from_secs(5),
             // The MTA is silent while a slow client sends DATA, which Sendmail allows an hour a block.

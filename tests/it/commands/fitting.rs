@@ -48,7 +48,9 @@ fn calibrating_reads_received_mail_only_and_keeps_its_promise() {
         output.contains("Highest-scoring ham") && output.contains("held-out phishing caught"),
         "{output}"
     );
-    assert!(flagged(&folder, "--model new.model", (200..400).map(Mail::ham)) <= 10);
+    // At 95% confidence, 120 scores allow one above the threshold; fresh mail gets sampling room.
+    assert_eq!(flagged(&folder, "--model new.model", (0..120).map(Mail::ham)), 1);
+    assert!(flagged(&folder, "--model new.model", (200..1200).map(Mail::ham)) <= 70);
     assert_eq!(flagged(&folder, "--model new.model", (0..10).map(Mail::phish)), 10);
 }
 
