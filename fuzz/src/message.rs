@@ -19,7 +19,11 @@ pub fn run(input: &[u8]) -> bool {
     let assessment = MODEL.assess(&message, &SITE);
     let stored = Features::from_bytes(&assessment.features.to_bytes()).unwrap();
     assert_eq!(MODEL.score_features(&stored), Some(assessment.score));
-    if let Some(text) = str::from_utf8(input).ok().filter(|text| !text.contains('\r')) {
+    // A byte added to unencoded UTF-16 changes every character after it, for a reader too.
+    let is_wide =
+        |text: &str| ["utf-16", "unicode", "ucs-2"].iter().any(|name| text.contains(name));
+    let is_by_line = |text: &&str| !text.contains('\r') && !is_wide(&text.to_lowercase());
+    if let Some(text) = str::from_utf8(input).ok().filter(is_by_line) {
         let over_smtp = Message::parse(text.replace('\n', "\r\n").as_bytes());
         assert_eq!(MODEL.assess(&over_smtp, &SITE).score, assessment.score, "CRLF changed it");
     }
