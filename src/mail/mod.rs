@@ -2,7 +2,7 @@
 //!
 //! Parsing never fails. Damage is read past as a mail client would, and work is bounded by the
 //! budgets in [`limits`], which count content and never time, so the same bytes always give the
-//! same message. LF and CRLF line ends are alike.
+//! same message. LF and CRLF line ends are alike, except in unencoded UTF-16.
 
 mod address;
 mod attachment;
