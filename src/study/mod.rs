@@ -9,3 +9,6 @@ pub mod models;
 pub mod page;
 pub mod results;
 pub mod sources;
+
+/// The share of its own held-out ham that a detector's frozen threshold flags, in both studies.
+const TARGET_FPR: f64 = 0.05;

@@ -5,11 +5,13 @@
 
 mod adapt;
 mod stages;
+mod tune;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 pub use self::adapt::adapt;
+pub use self::tune::fit_for_accuracy;
 use super::model::{Reference, Scorer};
 use super::two_stage::{self, TwoStage};
 use super::{Calibration, Features, Model, Score};
@@ -53,6 +55,22 @@ pub struct Trained {
 }
 
 impl Trained {
+    fn new(detector: TwoStage, rows: &[Row<'_>], margins: &[f64]) -> Self {
+        let held_out = margins.iter().map(|&margin| two_stage::score(margin).get()).collect();
+        Self { detector, references: references(rows, margins), held_out }
+    }
+
+    fn into_uncalibrated_model(self) -> Model {
+        let calibration = Calibration {
+            threshold: Score::new(0.5),
+            target_fpr: DEFAULT_TARGET,
+            ham: 0,
+            on_site: false,
+        };
+        let description = format!("trained on {} messages", self.held_out.len());
+        self.into_model(calibration, description)
+    }
+
     /// Lowers the scores of mail without a sender, so that `from` becomes `to`. `rows` are those trained on.
     pub fn lower_bare(&mut self, rows: &[Row<'_>], from: Score, to: Score) {
         let drop = two_stage::margin_of(from) - two_stage::margin_of(to);
@@ -76,26 +94,23 @@ impl Trained {
 
 /// Fits both stages, calling `step` [`STEPS`] times on the way.
 pub fn train(rows: &[Row<'_>], step: &(dyn Fn() + Sync)) -> Result<Trained> {
+    require_both_classes(rows)?;
+    let (detector, margins) = stages::fit(rows, step)?;
+    Ok(Trained::new(detector, rows, &margins))
+}
+
+/// phishd's learner on a researcher's own split, with the threshold at 0.5.
+pub fn fit(examples: &[Example], seed: u64) -> Result<Model> {
+    Ok(train(&rows(examples, seed), &|| ())?.into_uncalibrated_model())
+}
+
+fn require_both_classes(rows: &[Row<'_>]) -> Result<()> {
     for (is_phish, label) in [(false, Label::Ham), (true, Label::Phish)] {
         let folds =
             rows.iter().filter(|row| row.is_phish == is_phish).map(|row| row.fold).unique().count();
         ensure!(folds >= 2, "training needs at least two unlike {label} messages");
     }
-    let (detector, margins) = stages::fit(rows, step)?;
-    let held_out = margins.iter().map(|&margin| two_stage::score(margin).get()).collect();
-    Ok(Trained { detector, references: references(rows, &margins), held_out })
-}
-
-/// phishd's learner on a researcher's own split, with the threshold at 0.5.
-pub fn fit(examples: &[Example], seed: u64) -> Result<Model> {
-    let trained = train(&rows(examples, seed), &|| ())?;
-    let calibration = Calibration {
-        threshold: Score::new(0.5),
-        target_fpr: DEFAULT_TARGET,
-        ham: 0,
-        on_site: false,
-    };
-    Ok(trained.into_model(calibration, format!("trained on {} messages", examples.len())))
+    Ok(())
 }
 
 /// The ham and phishing among `examples`, all of one weight. Families too few to fill the folds

@@ -13,7 +13,7 @@ use crate::learn::{Linear, Matrix, logistic};
 
 /// How many messages' worth of evidence each class is, against the penalty on the weights.
 const WORD_EVIDENCE: f64 = 10_000.0;
-const SIGNAL_EVIDENCE: f64 = 200.0;
+pub(super) const SIGNAL_EVIDENCE: f64 = 200.0;
 /// The least of its prior weight that a signal keeps.
 const MIN_PRIOR_SHARE: f32 = 0.5;
 /// The weight of the wording before training.
@@ -21,30 +21,43 @@ const WORDING_PRIOR: f32 = 1.0;
 
 /// The detector, and each row's margin under one that was fitted without its fold.
 pub(super) fn fit(rows: &[Row<'_>], step: &(dyn Fn() + Sync)) -> Result<(TwoStage, Vec<f64>)> {
+    let words = for_each_fold(rows, |matrix, weights| {
+        let linear = fit_first_stage(matrix, rows, weights).inspect(|_| step())?;
+        Ok(WordWeights::new(&linear))
+    })?;
+    fit_second_stage(rows, words, SIGNAL_EVIDENCE).inspect(|_| step())
+}
+
+/// Calls `fit` with the words of `rows` and weights that leave out a fold. The last call, for a fold
+/// that no row is in, uses every row.
+pub(super) fn for_each_fold<T: Send>(
+    rows: &[Row<'_>],
+    fit: impl Fn(&Matrix, &[f64]) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let matrix = word_matrix(rows.iter().map(|row| row.features.own()));
-    // The last fit, for a fold that no row is in, uses every row.
-    let mut words: Vec<WordWeights> = (0..=FOLDS)
-        .into_par_iter()
-        .map(|fold| {
-            let weights = balanced(rows, |row| row.fold != fold, WORD_EVIDENCE);
-            fit_first_stage(&matrix, rows, &weights).inspect(|_| step())
-        })
-        .collect::<Result<_>>()?;
+    let folds = (0..=FOLDS).into_par_iter();
+    folds.map(|fold| fit(&matrix, &balanced(rows, |row| row.fold != fold, WORD_EVIDENCE))).collect()
+}
+
+/// Completes the first stages that [`for_each_fold`] gave.
+pub(super) fn fit_second_stage(
+    rows: &[Row<'_>],
+    words: Vec<WordWeights>,
+    evidence: f64,
+) -> Result<(TwoStage, Vec<f64>)> {
     let wording: Vec<f64> =
         rows.iter().map(|row| words[row.fold].wording(row.features.own())).collect();
-    let mut detectors: Vec<TwoStage> = (words.par_drain(..).enumerate())
+    let mut detectors: Vec<TwoStage> = (words.into_par_iter().enumerate())
         .map(|(fold, words)| {
-            let with_sender = fit_weighing(rows, &wording, |row| {
-                row.fold != fold && row.features.own().has_sender
-            })?;
-            let bare = fit_weighing(rows, &wording, |row| {
-                row.fold != fold && !row.features.own().has_sender
-            })?;
-            Ok(TwoStage { words, with_sender, bare, site: None })
+            let weighing = |has_sender| {
+                fit_weighing(rows, &wording, evidence, |row| {
+                    row.fold != fold && row.features.own().has_sender == has_sender
+                })
+            };
+            Ok(TwoStage { words, with_sender: weighing(true)?, bare: weighing(false)?, site: None })
         })
         .collect::<Result<_>>()?;
     let margins = rows.par_iter().map(|row| detectors[row.fold].worst(row.features).1).collect();
-    step();
     Ok((detectors.swap_remove(FOLDS), margins))
 }
 
@@ -82,7 +95,28 @@ pub(super) fn fit_words(
 
 /// Logistic regression on words scaled by their naive Bayes log-count ratio (Wang and Manning, 2012),
 /// which keeps words that both classes use from gaining weight.
-fn fit_first_stage(matrix: &Matrix, rows: &[Row<'_>], weights: &[f64]) -> Result<WordWeights> {
+pub(super) fn fit_first_stage(
+    matrix: &Matrix,
+    rows: &[Row<'_>],
+    weights: &[f64],
+) -> Result<Linear> {
+    let ratios = log_count_ratios(matrix, rows, weights, 1.0);
+    let scaled = matrix
+        .iter()
+        .map(|words| words.iter().map(|(word, value)| (word, value * ratios[word as usize].abs())));
+    let mut linear = fit_words(&Matrix::from_rows(matrix.columns(), scaled), rows, weights, None)?;
+    linear.weights.iter_mut().zip(&ratios).for_each(|(weight, ratio)| *weight *= ratio.abs());
+    Ok(linear)
+}
+
+/// How much likelier each word is in phishing than in ham, in log odds, with `smoothing` messages
+/// added to both counts. It is zero for a word that no weighted row has.
+pub(super) fn log_count_ratios(
+    matrix: &Matrix,
+    rows: &[Row<'_>],
+    weights: &[f64],
+    smoothing: f64,
+) -> Vec<f32> {
     let mean =
         weights.iter().sum::<f64>() / weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
     let mut counts = vec![[0.0; 2]; matrix.columns()];
@@ -92,18 +126,14 @@ fn fit_first_stage(matrix: &Matrix, rows: &[Row<'_>], weights: &[f64]) -> Result
             .iter()
             .for_each(|&word| counts[word as usize][usize::from(row.is_phish)] += weight / mean);
     }
-    let seen = || counts.iter().filter(|count| **count != [0.0; 2]);
-    let [ham, phish] = [0, 1].map(|class| seen().map(|count| count[class] + 1.0).sum::<f64>());
-    let ratio = |word: usize| {
-        ((counts[word][1] + 1.0) / phish / ((counts[word][0] + 1.0) / ham)).ln().abs() as f32
+    let is_seen = |count: &&[f64; 2]| **count != [0.0; 2];
+    let [ham, phish] = [0, 1].map(|class| {
+        counts.iter().filter(is_seen).map(|count| count[class] + smoothing).sum::<f64>()
+    });
+    let ratio = |count: &[f64; 2]| {
+        ((count[1] + smoothing) / phish / ((count[0] + smoothing) / ham)).ln() as f32
     };
-    let ratios: Vec<f32> = (0..matrix.columns()).map(ratio).collect();
-    let scaled = matrix
-        .iter()
-        .map(|words| words.iter().map(|(word, value)| (word, value * ratios[word as usize])));
-    let mut linear = fit_words(&Matrix::from_rows(matrix.columns(), scaled), rows, weights, None)?;
-    linear.weights.iter_mut().zip(&ratios).for_each(|(weight, ratio)| *weight *= ratio);
-    Ok(WordWeights::new(&linear))
+    counts.iter().map(|count| if is_seen(&count) { ratio(count) } else { 0.0 }).collect()
 }
 
 /// Logistic regression that starts from the priors rather than from zero, and keeps their signs.
@@ -111,6 +141,7 @@ fn fit_first_stage(matrix: &Matrix, rows: &[Row<'_>], weights: &[f64]) -> Result
 fn fit_weighing(
     rows: &[Row<'_>],
     wording: &[f64],
+    evidence: f64,
     is_chosen: impl Fn(&Row<'_>) -> bool,
 ) -> Result<Weighing> {
     let signals: Vec<&Signal> = signals::all().collect();
@@ -131,7 +162,7 @@ fn fit_weighing(
     };
     let entries: Vec<_> = chosen.iter().zip(&wording).map(entries).collect();
     let labels: Vec<bool> = chosen.iter().map(|row| row.is_phish).collect();
-    let weights = balanced(&chosen, |_| true, SIGNAL_EVIDENCE);
+    let weights = balanced(&chosen, |_| true, evidence);
 
     // Weights that fall too far are pinned, and the rest are fitted again.
     let (mut start, mut pinned) = (priors.clone(), vec![false; priors.len()]);

@@ -15,9 +15,8 @@ use crate::learn::{
     Classifier, Forest, Matrix, Vectorizer, balanced_weights, forest, logistic, naive_bayes,
 };
 use crate::stats::{roc, threshold};
+use crate::study::TARGET_FPR;
 
-/// The false-positive rate to which every threshold is set.
-pub const TARGET_FPR: f64 = 0.05;
 const TERMS: usize = 5000;
 const TREES: usize = 200;
 

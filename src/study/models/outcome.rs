@@ -12,9 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::trial::{Part, Trial};
 use crate::stats::{roc, threshold};
+use crate::study::TARGET_FPR;
 
-/// The share of its own held-out ham that a frozen threshold flags, as in the fragility study.
-pub const TARGET_FPR: f64 = 0.05;
 /// The paper's models decide for the likelier class.
 const DECISION: f64 = 0.5;
 

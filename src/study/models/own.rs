@@ -20,7 +20,8 @@ pub fn run(trial: &Trial) -> Result<Outcome> {
         family: 0,
     };
     let (model, training) = timed(|| {
-        train::fit(&trial.split.train.par_iter().map(example).collect::<Vec<_>>(), trial.seed)
+        let examples: Vec<_> = trial.split.train.par_iter().map(example).collect();
+        train::fit_for_accuracy(&examples, trial.seed)
     })?;
     let score = |&row: &usize| model.assess(&message(row), &site).score.get();
     Outcome::new(training, |part| Ok(trial.rows(part).par_iter().map(score).collect()))

@@ -5,12 +5,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Experiment;
+use crate::study::TARGET_FPR;
 use crate::study::figures::{self, Panel};
 use crate::study::fragility::pool::{Pool, is_human};
 use crate::study::fragility::round::{Findings, Round};
 use crate::study::fragility::section::{NO_MODEL, Outcome, Section};
 use crate::study::fragility::split::{Part, Split};
-use crate::study::fragility::training::{Inputs, Learner, TARGET_FPR};
+use crate::study::fragility::training::{Inputs, Learner};
 
 pub const NAME: &str = "leave_one_out";
 pub const EXPERIMENT: Experiment =

@@ -7,11 +7,12 @@ use anyhow::Result;
 
 use super::Experiment;
 use crate::drift::{self, Alarm, Goal, Remedy, Sample, Trial};
+use crate::study::TARGET_FPR;
 use crate::study::fragility::pool::LEGACY;
 use crate::study::fragility::round::{Findings, Round};
 use crate::study::fragility::section::{Outcome, Section};
 use crate::study::fragility::split::{Part, Split};
-use crate::study::fragility::training::{Frozen, Inputs, Learner, Scored, TARGET_FPR};
+use crate::study::fragility::training::{Frozen, Inputs, Learner, Scored};
 
 const NAME: &str = "monitor";
 pub const EXPERIMENT: Experiment =

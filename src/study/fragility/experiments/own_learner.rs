@@ -7,10 +7,11 @@ use itertools::Itertools;
 
 use super::leave_one_out::{self, HELD_OUT, ham_sources};
 use super::{Experiment, retraining, transfer};
+use crate::study::TARGET_FPR;
 use crate::study::fragility::pool::LEGACY;
 use crate::study::fragility::round::{Findings, Round};
 use crate::study::fragility::section::{Outcome, Section, title};
-use crate::study::fragility::training::{Learner, TARGET_FPR};
+use crate::study::fragility::training::Learner;
 
 const NAME: &str = "own_learner";
 pub const EXPERIMENT: Experiment = Experiment {

@@ -5,11 +5,12 @@ use itertools::{Itertools, iproduct};
 
 use super::Experiment;
 use crate::stats::{roc, threshold};
+use crate::study::TARGET_FPR;
 use crate::study::figures::{self, Curve, Panel, Plot};
 use crate::study::fragility::pool::{CROSS, LEGACY, LLM};
 use crate::study::fragility::round::{Findings, Round, Tested};
 use crate::study::fragility::section::{Outcome, Section, title, titles};
-use crate::study::fragility::training::{Learner, TARGET_FPR};
+use crate::study::fragility::training::Learner;
 
 pub const NAME: &str = "transfer";
 pub const EXPERIMENT: Experiment =

@@ -86,7 +86,7 @@ pub fn choices(findings: &Findings) -> Markup {
             li { "The paper's CNN has no convolution, so ours is the dense network that it describes. That, the RNN and the LSTM start as Keras's layers do. The recurrent two know the " (vocabulary) " most frequent words and read the last 200 of a message." }
             li { "The paper does not say how the GCN's edges are made. Ours lead to each message from itself and from the 10 training messages nearest by the cosine of their TF-IDF, and a layer takes the mean over them. No edge uses a label or starts at a test message." }
             li { "Transformers are the base models, uncased for BERT and DistilBERT, and read up to 512 tokens. For DistilBERT and RoBERTa we take the “automatically tuned” learning rate to be the default of Hugging Face's trainer: 5 × 10⁻⁵, falling linearly to zero." }
-            li { "phishd's own learner starts from nothing and sees only the same text, without the headers and link targets that it uses in service." }
+            li { "phishd's own learner starts from nothing and sees only the same text, without the headers and link targets that it uses in service. Held-out folds of the training part choose its threshold and two of its settings." }
         }
     }
 }
