@@ -115,7 +115,7 @@ fn score<'a>(item: Item, model: &'a Model, site: &Site, explain: bool) -> Line<'
     if let Some((message, assessment)) = assessed {
         (line.verdict, line.score) = (assessment.verdict, Some(assessment.score));
         line.limits.extend(message.limits);
-        line.signals = explain.then(|| assessment.features.signals().collect());
+        line.signals = explain.then(|| assessment.signals().collect());
         line.reasons = explain.then_some(assessment.reasons);
     }
     line

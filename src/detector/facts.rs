@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Site;
 use super::authors::Byline;
 use super::knowledge::{BrandId, HostKind, Knowledge, Meaning, Topic, word_hash};
-use super::party::Party;
+use super::party::{Parties, Party};
 use super::targets::{self, Place, Target};
 use crate::mail::fold::{Folded, fold_words};
 use crate::mail::{Mailbox, Message};
@@ -28,7 +28,7 @@ impl Texts {
     pub fn of(message: &Message, byline: &Byline) -> Self {
         let name = byline.from.first().map_or("", |sender| &sender.name);
         let mut lead = fold_words(&message.text, LEAD_WORDS);
-        let is_long = lead.words().nth(LEAD_WORDS - 1).is_some();
+        let is_long = memchr::memchr_iter(b' ', lead.text.as_bytes()).count() + 1 >= LEAD_WORDS;
         let tail = &message.text
             [message.text.ceil_char_boundary(message.text.len().saturating_sub(TAIL_BYTES))..];
         // A short note can leave the lure to an attached page or invitation.
@@ -52,15 +52,22 @@ pub struct Passage<'a> {
     /// Each word with its hash.
     pub words: Vec<(&'a str, u64)>,
     pub phrases: Vec<(Meaning, Range<usize>)>,
+    /// A bit for each topic among the phrases.
+    topics: u32,
 }
 
 impl<'a> Passage<'a> {
     pub fn new(folded: &'a Folded, knowledge: &Knowledge) -> Self {
-        let mut words = Vec::with_capacity(folded.text.len() / 4);
+        let mut words = Vec::with_capacity(folded.text.len() / 4 + 1);
         words.extend(folded.words().map(|word| (word, word_hash(word))));
-        let mut phrases = Vec::new();
-        knowledge.phrases.search(&words, |meaning, place| phrases.push((meaning, place)));
-        Self { folded, words, phrases }
+        let (mut phrases, mut topics) = (Vec::with_capacity(words.len() / 4), 0);
+        knowledge.phrases.search(&words, |meaning, place| {
+            if let Meaning::Topic(topic) = meaning {
+                topics |= 1 << topic as u32;
+            }
+            phrases.push((meaning, place));
+        });
+        Self { folded, words, phrases, topics }
     }
 
     /// The brands that it mentions, once for each mention.
@@ -82,8 +89,8 @@ impl<'a> Passage<'a> {
     /// The places that speak of `topic`, of which none overlap.
     pub fn on(&self, topic: Topic) -> impl Iterator<Item = &Range<usize>> {
         let mut taken = 0;
-        let places =
-            self.phrases.iter().filter(move |(meaning, _)| *meaning == Meaning::Topic(topic));
+        let phrases = if self.topics >> topic as u32 & 1 == 1 { &self.phrases[..] } else { &[] };
+        let places = phrases.iter().filter(move |(meaning, _)| *meaning == Meaning::Topic(topic));
         places
             .map(|(_, place)| place)
             .filter(move |place| std::mem::replace(&mut taken, place.end) <= place.start)
@@ -97,6 +104,7 @@ pub struct Facts<'a> {
     pub reply_to: &'a [Mailbox],
     pub site: &'a Site,
     pub knowledge: &'a Knowledge,
+    pub parties: Parties<'a>,
     pub name: Passage<'a>,
     pub subject: Passage<'a>,
     pub lead: Passage<'a>,
@@ -126,6 +134,7 @@ impl<'a> Facts<'a> {
             reply_to: &byline.reply_to,
             site,
             knowledge,
+            parties: Parties::new(knowledge),
             name: Passage::new(&texts.name, knowledge),
             subject: Passage::new(&texts.subject, knowledge),
             lead: Passage::new(&texts.lead, knowledge),

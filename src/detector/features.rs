@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, Texts};
 use super::knowledge::word_hash;
-use super::signals::{self, Findings};
+use super::signals::Findings;
 use super::{Site, authors};
 use crate::mail::Message;
 
@@ -46,14 +46,6 @@ impl Features {
         let Stored::V1(views) =
             postcard::from_bytes(bytes).context("the stored features are damaged")?;
         Ok(Self(views))
-    }
-
-    /// The name and value of each signal, the message's own first.
-    pub fn signals(&self) -> impl Iterator<Item = (&'static str, f32)> {
-        let values = self.0.iter().flat_map(|view| &view.signals);
-        values.filter_map(|&(id, value)| {
-            Some((signals::all().find(|signal| signal.id == id)?.name, value))
-        })
     }
 
     /// The message's own view.

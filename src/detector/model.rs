@@ -207,18 +207,18 @@ impl Model {
     pub fn assess(&self, message: &Message, site: &Site) -> Assessment {
         let (views, mut findings): (Vec<_>, Vec<_>) = features::observe(message, site).unzip();
         let features = Features(views);
-        let (score, reasons) = match &*self.contents.scorer {
-            Scorer::Paper(detector) => (Score::new(detector.score(message)), Vec::new()),
+        let (score, reasons, decisive) = match &*self.contents.scorer {
+            Scorer::Paper(detector) => (Score::new(detector.score(message)), Vec::new(), 0),
             Scorer::TwoStage(detector) => {
                 let (worst, margin) = detector.worst(&features);
                 let reasons = detector.reasons(&features.0[worst], findings.swap_remove(worst));
 
-                (two_stage::score(margin), reasons)
+                (two_stage::score(margin), reasons, worst)
             }
         };
         let threshold = self.threshold();
         let verdict = if score > threshold { Verdict::Phish } else { Verdict::Clean };
-        Assessment { verdict, score, threshold, reasons, features }
+        Assessment { verdict, score, threshold, reasons, features, decisive }
     }
 
     /// The score of mail that is known only by its features; `None` for the study's detectors.

@@ -15,7 +15,7 @@ const NAME_WORDS: usize = 16;
 
 /// The brands in a display name, however it is spaced, joined or spelt with digits; longest first.
 pub fn brands_in_name(name: &str, knowledge: &Knowledge) -> Vec<BrandId> {
-    let mut spaced = String::new();
+    let mut spaced = String::with_capacity(name.len().min(200) + 8);
     for letter in name.chars().take(200) {
         if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
             spaced.push(' ');
@@ -32,8 +32,9 @@ pub fn brands_in_name(name: &str, knowledge: &Knowledge) -> Vec<BrandId> {
     };
     let words: Vec<String> = name.words.iter().map(|(word, _)| loose(word)).collect();
     let mut brands = Vec::new();
+    let mut joined = String::with_capacity(folded.text.len());
     for start in 0..words.len() {
-        let mut joined = String::new();
+        joined.clear();
         for (end, word) in words.iter().enumerate().skip(start) {
             joined.push_str(word);
             let Some(known) = knowledge.brands.named(&joined) else { continue };
@@ -91,6 +92,7 @@ pub fn names(passage: &Passage<'_>, party: &Party) -> bool {
         }
         false
     };
-    (0..passage.words.len()).any(spells_label)
+    let starts_alike = |(word, _): &(&str, u64)| word.bytes().next() == label.bytes().next();
+    passage.words.iter().positions(starts_alike).any(spells_label)
         || passage.brands().any(|brand| party.brands.contains(&brand))
 }

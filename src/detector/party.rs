@@ -1,10 +1,36 @@
 //! A host that sends a message or that a link leads to, with all that is known of it.
 
+use std::cell::RefCell;
+
 use std::net::Ipv4Addr;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::knowledge::{BrandId, HostKind, HostKinds, Knowledge, Standing, loose};
 use crate::mail::domain;
 use crate::mail::fold::fold;
+
+/// The hosts of one message, which names most of them many times. Each is looked up once.
+pub struct Parties<'a> {
+    knowledge: &'a Knowledge,
+    by_host: RefCell<FxHashMap<String, Rc<Party>>>,
+}
+
+impl<'a> Parties<'a> {
+    pub fn new(knowledge: &'a Knowledge) -> Self {
+        Self { knowledge, by_host: RefCell::default() }
+    }
+
+    pub fn of(&self, host: &str) -> Rc<Party> {
+        let mut by_host = self.by_host.borrow_mut();
+        by_host.get(host).cloned().unwrap_or_else(|| {
+            let party = Rc::new(Party::new(host, self.knowledge));
+            by_host.insert(host.to_owned(), Rc::clone(&party));
+            party
+        })
+    }
+}
 
 pub struct Party {
     pub host: String,

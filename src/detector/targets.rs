@@ -1,6 +1,7 @@
 //! Where a message's links lead once rewriters and redirects are taken off, host by host.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -34,7 +35,7 @@ pub enum Place {
 
 /// The links to one host.
 pub struct Target {
-    pub party: Party,
+    pub party: Rc<Party>,
     pub place: Place,
     /// The first few, unwrapped.
     pub links: Vec<Link>,
@@ -50,13 +51,12 @@ pub struct Target {
 /// The message's targets, the likeliest call to action first.
 pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
-    let mut last = None;
+
     let mut positions = FxHashMap::default();
     for original in &facts.message.links {
-        let (link, redirect) = unwrap(original, facts, &mut last);
-        let position = positions.get(link.host()).copied().unwrap_or_else(|| {
-            positions.insert(link.host().to_owned(), targets.len());
-            targets.push(Target::new(Party::new(link.host(), facts.knowledge), facts));
+        let (link, party, redirect) = unwrap(original, facts);
+        let position = *positions.entry(Rc::as_ptr(&party)).or_insert_with(|| {
+            targets.push(Target::new(party, facts));
             targets.len() - 1
         });
         let target = &mut targets[position];
@@ -77,25 +77,19 @@ pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     targets
 }
 
-/// The link inside all wrapping, and the site through which the sender bounced it, if any.
-fn unwrap<'a>(
-    original: &'a Link,
-    facts: &Facts<'_>,
-    last: &mut Option<Party>,
-) -> (Cow<'a, Link>, Option<String>) {
+/// The link inside all wrapping, its host, and the site through which the sender bounced it, if any.
+fn unwrap<'a>(original: &'a Link, facts: &Facts<'_>) -> (Cow<'a, Link>, Rc<Party>, Option<String>) {
     let (mut link, mut redirect) = (Cow::Borrowed(original), None);
+    let mut party = facts.parties.of(link.host());
     for _ in 0..MAX_LAYERS {
-        // Neighbouring links mostly share a host.
-        last.take_if(|party| party.host != link.host());
-        let party = last.get_or_insert_with(|| Party::new(link.host(), facts.knowledge));
         let listed = facts.knowledge.redirectors.unwrap(&link, party.domain());
-        let Some((inner, wrapper)) = listed.or_else(|| embedded(&link, party)) else { break };
+        let Some((inner, wrapper)) = listed.or_else(|| embedded(&link, &party)) else { break };
         if wrapper == Wrapper::Redirect {
             redirect = Some(party.domain().to_owned());
         }
-        link = Cow::Owned(inner);
+        (party, link) = (facts.parties.of(inner.host()), Cow::Owned(inner));
     }
-    (link, redirect)
+    (link, party, redirect)
 }
 
 /// A URL inside a link to a click counter, or to a brand's site other than a button to share it.
@@ -141,7 +135,7 @@ fn is_tenancy(party: &Party, facts: &Facts<'_>) -> bool {
 }
 
 impl Target {
-    fn new(party: Party, facts: &Facts<'_>) -> Self {
+    fn new(party: Rc<Party>, facts: &Facts<'_>) -> Self {
         let is = |kind| party.kinds.has(kind);
         let is_own = |sender: &Party| {
             // A free mailbox makes nothing its provider's but the provider's front page.

@@ -3,7 +3,7 @@
 //! Every part is a sum, so the reasons given for a verdict are the terms that made it.
 
 use anyhow::ensure;
-use itertools::Itertools;
+
 use serde::{Deserialize, Serialize};
 
 use super::features::View;
@@ -189,12 +189,16 @@ impl TwoStage {
             (weighing.weight(finding.signal.id) * f64::from(finding.value), finding.reason)
         });
         let mut terms: Vec<_> = terms
-            .chain([(wording, "is worded like known phishing".to_owned())])
+            .chain([(wording, "is worded like known phishing".into())])
             .filter(|(term, _)| *term >= MIN_REASON)
             .collect();
         terms.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut reasons =
-            terms.into_iter().map(|(_, reason)| reason).unique().take(MAX_REASONS).collect_vec();
+        let mut reasons: Vec<String> = Vec::new();
+        for (_, reason) in terms {
+            if reasons.len() < MAX_REASONS && reasons.iter().all(|given| *given != reason) {
+                reasons.push(reason.into_owned());
+            }
+        }
         if let Some(first) = reasons.first_mut().filter(|_| findings.is_passed_on) {
             first.insert_str(0, "passes on a message that ");
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Features;
+use super::{Features, signals};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,4 +64,15 @@ pub struct Assessment {
     /// What raised the score most, in plain words, strongest first. They quote the mail's domains.
     pub reasons: Vec<String>,
     pub features: Features,
+    /// Which of the message and those that it passes on gave the score.
+    pub decisive: usize,
+}
+
+impl Assessment {
+    /// The name and value of each signal behind the score.
+    pub fn signals(&self) -> impl Iterator<Item = (&'static str, f32)> {
+        self.features.0[self.decisive].signals.iter().filter_map(|&(id, value)| {
+            Some((signals::all().find(|signal| signal.id == id)?.name, value))
+        })
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::decode;
 use super::limits::{Limit, MAX_PART_LINKS, MAX_PART_TEXT_BYTES};
 use super::link::{Link, Origin};
 
@@ -55,9 +56,9 @@ pub(super) struct Body {
 
 impl Body {
     pub fn from_plain(plain: &str) -> Self {
-        let mut text = Text::default();
-        for line in plain.lines() {
-            text.push(line.as_bytes());
+        let mut text = Text::with_capacity(plain.len());
+        for line in decode::split(plain.as_bytes(), b'\n') {
+            text.push(line);
             text.separate(b'\n');
         }
         let mut body = Self::default();
@@ -73,7 +74,7 @@ impl Body {
         if text.overflowed {
             self.limits.insert(Limit::Text);
         }
-        self.text = String::from_utf8_lossy(&text.bytes).into_owned();
+        self.text = decode::utf8(&text.bytes).into_owned();
     }
 
     pub fn add_links(&mut self, links: impl IntoIterator<Item = Link>) {
@@ -100,6 +101,10 @@ pub(super) struct Text {
 }
 
 impl Text {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes.min(MAX_PART_TEXT_BYTES)), ..Self::default() }
+    }
+
     pub fn push(&mut self, mut piece: &[u8]) {
         while !piece.is_empty() {
             let blank = blank_prefix(piece);
@@ -108,9 +113,7 @@ impl Text {
                 piece = &piece[blank..];
                 continue;
             }
-            // A run of words with single spaces between them is copied at once.
-            let ends_run = |pair: &[u8]| pair[1] < b' ' || pair[1] >= 0xc2 || pair == b"  ";
-            let run = piece.windows(2).position(ends_run).map_or(piece.len(), |at| at + 1);
+            let run = run_length(piece);
             let words = piece[..run].strip_suffix(b" ").unwrap_or(&piece[..run]);
             if self.bytes.len() >= MAX_PART_TEXT_BYTES {
                 self.overflowed = true;
@@ -147,4 +150,21 @@ fn blank_prefix(bytes: &[u8]) -> usize {
             _ => return length,
         }
     }
+}
+
+/// The length of the words with single spaces between them that start `bytes`.
+fn run_length(bytes: &[u8]) -> usize {
+    // Without short circuits the test runs on sixteen bytes at once.
+    let ends =
+        |last: u8, next: u8| (next < b' ') | (next >= 0xc2) | ((last == b' ') & (next == b' '));
+    let mut start = 0;
+    while let Some(block) = bytes[start..].first_chunk::<17>() {
+        let ended = std::array::from_fn(|at| u8::from(ends(block[at], block[at + 1])));
+        match u128::from_le_bytes(ended) {
+            0 => start += 16,
+            ended => return start + ended.trailing_zeros() as usize / 8 + 1,
+        }
+    }
+    let end = bytes[start..].array_windows().position(|&[last, next]| ends(last, next));
+    end.map_or(bytes.len(), |at| start + at + 1)
 }

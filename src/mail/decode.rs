@@ -19,7 +19,7 @@ static UNPADDED: LazyLock<Encoding> = LazyLock::new(|| {
 pub fn base64(encoded: &[u8]) -> Vec<u8> {
     let is_symbol = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'+') | (*byte == b'/');
     let mut decoded = Vec::new();
-    let mut symbols = Vec::new();
+    let mut symbols = Vec::with_capacity(encoded.len());
     for block in split(encoded, b'=') {
         symbols.clear();
         for line in split(block, b'\n').map(<[u8]>::trim_ascii_end) {
@@ -33,7 +33,9 @@ pub fn base64(encoded: &[u8]) -> Vec<u8> {
         if symbols.len() % 4 == 1 {
             symbols.pop();
         }
-        decoded.append(&mut UNPADDED.decode(&symbols).unwrap_or_default());
+        let start = decoded.len();
+        decoded.resize(start + symbols.len() * 3 / 4, 0);
+        UNPADDED.decode_mut(&symbols, &mut decoded[start..]).ok();
     }
     decoded
 }
@@ -66,8 +68,16 @@ pub fn text<'a>(bytes: &'a [u8], charset: &str) -> Cow<'a, str> {
     named.unwrap_or(Charset::for_encoding(encoding_rs::UTF_8)).decode(bytes).0
 }
 
+/// Like [`String::from_utf8_lossy`], but several times as fast.
+pub fn utf8(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+}
+
 /// Decodes RFC 2047 encoded words wherever they stand, even where a character spans two.
 pub fn encoded_words(value: &str) -> String {
+    if !value.contains("=?") {
+        return value.to_owned();
+    }
     let mut decoded = String::new();
     let (mut charset, mut pending) = ("", Vec::new());
     let mut copied = 0;
@@ -105,7 +115,8 @@ fn encoded_word(word: &str) -> Option<(&str, Vec<u8>, usize)> {
     Some((charset.split('*').next()?, bytes, word.len() - rest))
 }
 
-fn split(bytes: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+/// The pieces of `bytes` between copies of `separator`.
+pub fn split(bytes: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
     let ends = memchr::memchr_iter(separator, bytes).chain([bytes.len()]);
     ends.scan(0, |start, end| Some(&bytes[std::mem::replace(start, end + 1)..end]))
 }

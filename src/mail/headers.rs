@@ -38,33 +38,28 @@ impl Headers {
 
     /// The header block that starts `raw`, and the body after it.
     pub(super) fn split(raw: &[u8]) -> (Self, &[u8]) {
-        let mut headers = Self::default();
-        let mut rest = raw;
-        while let Some((name, value_start)) = field_name(rest) {
-            let end = memchr::memchr_iter(b'\n', rest)
-                .find(|&at| !matches!(rest.get(at + 1), Some(b' ' | b'\t')))
-                .map_or(rest.len(), |at| at + 1);
-            headers.push(name, rest[value_start..end].trim_ascii());
-            rest = &rest[end..];
+        let mut headers = Self { fields: Vec::with_capacity(32), ..Self::default() };
+        let mut line_ends = memchr::memchr_iter(b'\n', raw).map(|at| at + 1);
+        let mut start = 0;
+        while let Some((name, value_start)) = field_name(&raw[start..]) {
+            let end = line_ends.find(|&end| !matches!(raw.get(end), Some(b' ' | b'\t')));
+            let end = end.unwrap_or(raw.len());
+            if headers.has_room_for(name) {
+                headers.fields.push((start..start + name.len(), start + value_start..end));
+            }
+            start = end;
         }
+        headers.bytes = raw[..headers.fields.last().map_or(0, |(_, value)| value.end)].to_vec();
+        let rest = &raw[start..];
         let body = rest.strip_prefix(b"\r\n").or(rest.strip_prefix(b"\n"));
         (headers, body.unwrap_or(rest))
     }
 
-    fn push(&mut self, name: &[u8], value: &[u8]) {
-        if self.fields.len() >= MAX_HEADERS {
-            self.over_limit = true;
-            let mut essential = ESSENTIAL.iter();
-            let known = essential.find(|known| name.eq_ignore_ascii_case(known.as_bytes()));
-            if known.is_none() || self.fields.len() >= 2 * MAX_HEADERS {
-                return;
-            }
-        }
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(name);
-        let middle = self.bytes.len();
-        self.bytes.extend_from_slice(&value[..value.len().min(MAX_HEADER_BYTES)]);
-        self.fields.push((start..middle, middle..self.bytes.len()));
+    fn has_room_for(&mut self, name: &[u8]) -> bool {
+        self.over_limit = self.fields.len() >= MAX_HEADERS;
+        let is_essential =
+            || ESSENTIAL.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+        !self.over_limit || (self.fields.len() < 2 * MAX_HEADERS && is_essential())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -75,10 +70,15 @@ impl Headers {
     pub fn undecoded<'a>(&'a self, name: &'a str) -> impl Iterator<Item = String> + 'a {
         self.fields
             .iter()
+            .filter(|(key, _)| key.len() == name.len())
             .filter(|(key, _)| self.bytes[key.clone()].eq_ignore_ascii_case(name.as_bytes()))
             .map(|(_, value)| {
-                let folded = String::from_utf8_lossy(&self.bytes[value.clone()]);
-                folded.split(['\r', '\n']).collect()
+                let value = self.bytes[value.clone()].trim_ascii();
+                let folded = decode::utf8(&value[..value.len().min(MAX_HEADER_BYTES)]);
+                match memchr::memchr2(b'\r', b'\n', folded.as_bytes()) {
+                    Some(_) => folded.replace(['\r', '\n'], ""),
+                    None => folded.into_owned(),
+                }
             })
     }
 

@@ -17,6 +17,7 @@ pub mod limits;
 mod link;
 mod mime;
 mod pdf;
+mod picture;
 mod qr;
 
 use std::borrow::Cow;

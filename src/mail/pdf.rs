@@ -13,7 +13,7 @@ use super::attachment::{Attachment, Budget};
 use super::body::Body;
 use super::limits::{Limit, MAX_URL_BYTES};
 use super::link::{Link, Origin};
-use super::qr;
+use super::{picture, qr};
 
 /// Streams that are inflated or searched in one file.
 const MAX_STREAMS: usize = 2000;
@@ -122,25 +122,24 @@ fn codes(dictionary: &[u8], stream: &[u8], budget: &mut Budget) -> Option<Vec<Li
         str::from_utf8(&value[..digits]).ok()?.parse::<u16>().ok().map(usize::from)
     };
     let (width, height) = (number("/Width")?, number("/Height")?);
-    if height < 21 || width.abs_diff(height) * 4 > height {
+    if height < picture::MIN_SIDE || width.abs_diff(height) * 4 > height {
         return None;
     }
     if has(dictionary, "/DCTDecode") {
         return qr::in_file(stream, &mut budget.pixels).ok();
     }
-    qr::spend(width as u64 * height as u64, &mut budget.pixels).ok()?;
+    picture::spend(width as u64 * height as u64, &mut budget.pixels).ok()?;
     let samples = inflate(stream, budget).0;
     let row = samples.len() / height;
     let bits = row * 8 / width;
     if has(dictionary, "/Predictor") || bits == 0 {
         return None;
     }
-    let grey = |(y, x): (usize, usize)| match bits {
+    let grey = |y: usize, x: usize| match bits {
         ..8 => (samples[y * row + x / 8] >> (7 - x % 8) & 1) * 255,
         _ => samples[y * row + x * (bits / 8)],
     };
-    Some(qr::in_pixels(
-        width,
-        &itertools::iproduct!(0..height, 0..width).map(grey).collect::<Vec<_>>(),
-    ))
+    let mut pixels = Vec::with_capacity(width * height);
+    (0..height).for_each(|y| pixels.extend((0..width).map(|x| grey(y, x))));
+    Some(qr::in_pixels(width, &pixels))
 }

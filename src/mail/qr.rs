@@ -4,67 +4,24 @@
 //! located here in one pass over the pixels, and `rqrr` only decodes the grid: its own search takes
 //! cubic time on an image that is full of finder patterns.
 
-use std::io::Cursor;
-
-use image::{DynamicImage, ImageDecoder, ImageReader};
 use itertools::Itertools;
 
-use super::limits::{Limit, MAX_IMAGE_PIXELS};
+use super::limits::Limit;
 use super::link::{Link, Origin};
+use super::picture;
 
 /// Finder patterns tracked in one image, and how many of the clearest are combined into codes.
 const MAX_FINDERS: usize = 64;
 const COMBINED_FINDERS: usize = 9;
 /// Grey levels that part dark from light; the second finds codes drawn in a pale colour.
 const LEVELS: [u8; 2] = [128, 200];
-/// What an image costs at the least, so that a swarm of tiny ones is bounded too.
-const MIN_COST: u64 = 50_000;
-/// What a decoder may allocate besides the pixels, as for a compressed colour profile.
-const MAX_SCRATCH_BYTES: u64 = 4 << 20;
 /// Codes that are decoded in one image.
 const MAX_CODES: usize = 6;
 
-/// Takes an image's pixels from the message's budget.
-pub(super) fn spend(pixels: u64, budget: &mut u64) -> Result<(), Limit> {
-    let left = budget.checked_sub(pixels.max(MIN_COST)).filter(|_| pixels <= MAX_IMAGE_PIXELS);
-    *budget = left.ok_or(Limit::Pixels)?;
-    Ok(())
-}
-
 /// The links in a PNG, JPEG or GIF file; none if it cannot be decoded.
 pub(super) fn in_file(bytes: &[u8], budget: &mut u64) -> Result<Vec<Link>, Limit> {
-    spend(0, budget)?;
-    let decoder =
-        ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok().and_then(|mut reader| {
-            let mut limits = image::Limits::default();
-            limits.max_alloc = Some(MAX_SCRATCH_BYTES);
-            reader.limits(limits);
-            reader.into_decoder().ok()
-        });
-    let Some(decoder) = decoder else { return Ok(Vec::new()) };
-    let (width, height) = decoder.dimensions();
-    if width.min(height) < 21 {
-        return Ok(Vec::new());
-    }
-    spend(u64::from(width) * u64::from(height), budget)?;
-    let Ok(image) = DynamicImage::from_decoder(decoder) else { return Ok(Vec::new()) };
-    let grey = match image {
-        DynamicImage::ImageLuma8(image) => image.into_raw(),
-        DynamicImage::ImageRgb8(image) => {
-            greys(&image, |&[red, green, blue]| [red, green, blue, 255])
-        }
-        other => greys(&other.into_rgba8(), |&pixel: &[u8; 4]| pixel),
-    };
-    Ok(in_pixels(width as usize, &grey))
-}
-
-/// Each pixel's grey level on a white page.
-fn greys<const N: usize>(samples: &[u8], rgba: impl Fn(&[u8; N]) -> [u8; 4]) -> Vec<u8> {
-    let grey = |pixel| {
-        let [red, green, blue, alpha] = rgba(pixel).map(u16::from);
-        (255 - (((255 - (red + 2 * green + blue) / 4) * (alpha + 1)) >> 8)) as u8
-    };
-    samples.as_chunks().0.iter().map(grey).collect()
+    let picture = picture::decode(bytes, budget)?;
+    Ok(picture.map(|picture| in_pixels(picture.width, &picture.grey)).unwrap_or_default())
 }
 
 /// The links in an image given as rows of grey levels.
@@ -117,19 +74,30 @@ impl Bitmap<'_> {
         self.grey[y.min(self.height - 1) * self.width + x.min(self.width - 1)] < self.level
     }
 
+    /// A bit for each pixel, the first lowest. The product gathers the low bits of eight bytes.
+    fn dark_bits(&self, block: &[u8; 64]) -> u64 {
+        let dark = block.map(|grey| u8::from(grey < self.level));
+        dark.as_chunks().0.iter().rev().fold(0, |bits, &eight| {
+            bits << 8 | u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
+        })
+    }
+
     /// Puts in `edges` the ends of a line of pixels, and each place where it turns dark or light.
     fn find_edges(&self, line: &[u8], edges: &mut Vec<usize>) {
-        const BLOCK: usize = 32;
         edges.clear();
         edges.push(0);
-        let turns = |(before, after): (&u8, &u8)| (*before < self.level) != (*after < self.level);
-        for (index, (before, after)) in line.chunks(BLOCK).zip(line[1..].chunks(BLOCK)).enumerate()
-        {
-            // Most blocks are even, which is tested on many pixels at once.
-            if before.iter().zip(after).fold(false, |any, pair| any | turns(pair)) {
-                edges.extend(
-                    before.iter().zip(after).positions(turns).map(|at| index * BLOCK + at + 1),
-                );
+        let (blocks, rest) = line.as_chunks();
+        // Repeating the last pixel adds no edge.
+        let mut last = [line[line.len() - 1]; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        let mut before = u64::from(line[0] < self.level);
+        for (index, block) in blocks.iter().chain([&last]).enumerate() {
+            let dark = self.dark_bits(block);
+            let mut turns = dark ^ (dark << 1 | before);
+            before = dark >> 63;
+            while turns != 0 {
+                edges.push(index * 64 + turns.trailing_zeros() as usize);
+                turns &= turns - 1;
             }
         }
         edges.push(line.len());

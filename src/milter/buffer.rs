@@ -72,6 +72,9 @@ impl Buffer {
     pub(super) fn push(&mut self, data: &[u8]) {
         let whole = self.bytes.len() == self.offered;
         self.offered += data.len();
+        if self.offered <= self.charged {
+            return self.bytes.extend_from_slice(data);
+        }
         if !whole {
             return;
         }
@@ -87,9 +90,9 @@ impl Buffer {
         self.bytes.extend_from_slice(&data[..data.len().min(room)]);
     }
 
-    /// Doubles, but goes straight to the cap when doubling would stop just short of it.
+    /// Starts small for an envelope. Then it doubles, but goes straight to the cap when doubling would stop just short of it.
     fn next_size(&self) -> usize {
-        let doubled = (self.charged * 2).max(1 << 10);
+        let doubled = if self.charged == 0 { 1 << 10 } else { (self.charged * 2).max(GUARANTEED) };
         if doubled + doubled / 2 > self.budget.each { self.budget.each } else { doubled }
     }
 }

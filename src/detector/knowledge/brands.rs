@@ -26,10 +26,11 @@ pub struct Brands {
     titles: Vec<String>,
     /// By [`loose`] spelling.
     names: FxHashMap<String, Name>,
-    /// By domain or `label.*`.
+    /// By domain, and by the label of a `label.*`.
     owners: FxHashMap<String, Vec<BrandId>>,
-    /// The unambiguous names that are also a label of the brand's, by their length.
-    labels: Vec<Vec<(String, BrandId)>>,
+    worldwide_owners: FxHashMap<String, Vec<BrandId>>,
+    /// The unambiguous names that are also a label of the brand's, by their length and first letter.
+    labels: FxHashMap<(usize, Option<u8>), Vec<(String, BrandId)>>,
 }
 
 /// Folded text without spaces, and with the ASCII characters that pass for each other made one.
@@ -40,11 +41,12 @@ pub fn loose(folded: &str) -> String {
         ' ' | '-' | '_' => None,
         _ => Some(letter),
     });
-    let merged: String = merged.collect();
-    if merged.contains("rn") || merged.contains("vv") {
-        merged.replace("rn", "m").replace("vv", "w")
+    let mut letters = String::with_capacity(folded.len());
+    letters.extend(merged);
+    if letters.as_bytes().array_windows().any(|pair| matches!(pair, b"rn" | b"vv")) {
+        letters.replace("rn", "m").replace("vv", "w")
     } else {
-        merged
+        letters
     }
 }
 
@@ -82,12 +84,19 @@ impl Brands {
             self.names.entry(loose(&folded)).or_insert(Name { brand, ambiguous });
             let label = folded.replace(' ', "");
             if !ambiguous && domains.iter().any(|owned| domain::label(owned) == label) {
-                self.labels.resize(self.labels.len().max(label.len() + 1), Vec::new());
-                self.labels[label.len()].push((label, brand));
+                self.labels
+                    .entry((label.len(), label.bytes().next()))
+                    .or_default()
+                    .push((label, brand));
             }
         }
         for owned in domains {
-            self.owners.entry(owned).or_default().push(brand);
+            match owned.strip_suffix(".*") {
+                Some(label) => {
+                    self.worldwide_owners.entry(label.to_owned()).or_default().push(brand)
+                }
+                None => self.owners.entry(owned).or_default().push(brand),
+            }
         }
         Ok(())
     }
@@ -110,8 +119,8 @@ impl Brands {
                 && !matches!(suffix, "co" | "io" | "me" | "ai" | "tv")
                 && suffix.rsplit('.').next().is_some_and(|last| last.len() == 2);
             let is_public = || domain::organisation(registered) == registered;
-            self.owners
-                .get(&format!("{label}.*"))
+            self.worldwide_owners
+                .get(label)
                 .filter(|_| (suffix == "com" || is_country) && is_public())
         });
         let listed = domain::parents(host).filter_map(|name| self.owners.get(name));
@@ -121,8 +130,8 @@ impl Brands {
     /// The brand whose label `label` passes for without being it.
     pub fn imitated(&self, label: &str) -> Option<BrandId> {
         let lengths = label.len().saturating_sub(1)..=label.len() + 1;
-        let near = lengths.filter_map(|length| self.labels.get(length)).flatten();
-        let mut alike = near.filter(|(real, _)| real.bytes().next() == label.bytes().next());
+        let mut alike =
+            lengths.filter_map(|length| self.labels.get(&(length, label.bytes().next()))).flatten();
         let misspelt = alike.find(|(real, _)| {
             real.len() >= MIN_MISSPELT && one_slip_apart(real.as_bytes(), label.as_bytes())
         });
@@ -131,7 +140,7 @@ impl Brands {
             .filter(|name| !name.ambiguous && label.len() >= 5)
             .filter(|name| {
                 let mut real =
-                    self.labels.iter().flatten().filter(|(_, brand)| *brand == name.brand);
+                    self.labels.values().flatten().filter(|(_, brand)| *brand == name.brand);
                 real.any(|(real, _)| loose(real) == loose(label) && *real != label.replace('-', ""))
             });
         disguised.map(|name| name.brand).or(misspelt.map(|(_, brand)| *brand))

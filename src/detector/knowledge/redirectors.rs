@@ -50,7 +50,7 @@ impl Redirectors {
             return Some((inner(&target)?, wrapper));
         }
         let (path, query) = link.path().split_once('?')?;
-        let worldwide = self.0.get(&format!("{}.*", domain::label(registered)));
+        let worldwide = self.0.get(&[domain::label(registered), ".*"].concat());
         let rules = domain::parents(link.host())
             .filter_map(|name| self.0.get(name))
             .chain(worldwide)

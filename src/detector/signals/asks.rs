@@ -4,7 +4,7 @@ use super::{Findings, Signal, saturating};
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::Topic;
 use crate::detector::targets::Place;
-use crate::mail::Origin;
+use crate::mail::{Origin, decode};
 
 signals! {
     ASKS_SIGN_IN = 0.5,
@@ -93,7 +93,8 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         .any(|word| word.find('@').is_some_and(|at| at > 0));
     found.measure(GREETS_AN_ADDRESS, f32::from(greets_address), "greets you by your address");
     // A quotation is no excuse for a link whose destination is concealed.
-    let quoted = facts.message.text.lines().take(200).filter(|line| line.starts_with("> ")).count();
+    let lines = decode::split(facts.message.text.as_bytes(), b'\n');
+    let quoted = lines.take(200).filter(|line| line.starts_with(b"> ")).count();
     let is_plain = facts.mentions(Topic::BossRequest) == 0
         && facts.message.links.iter().all(|link| link.origin == Origin::Text);
     found.measure(QUOTES_A_LETTER, f32::from(is_plain) * quoted as f32 / 3.0, "");

@@ -87,11 +87,11 @@ fn claims(facts: &Facts<'_>, found: &mut Findings) -> Option<BrandId> {
     let in_subject = foreign(facts.subject.brands().collect());
     let in_text = foreign(signatories(facts));
     let spoken = [in_name, in_subject, in_text];
-    let image_hosts =
+    let mut image_hosts =
         facts.message.markup.image_hosts.iter().take(if spoken == [None; 3] { 0 } else { 4 });
-    let in_images = image_hosts
-        .flat_map(|host| Party::new(host, knowledge).brands)
-        .find(|&brand| spoken.contains(&Some(brand)));
+    let in_images = image_hosts.find_map(|host| {
+        facts.parties.of(host).brands.iter().copied().find(|&brand| spoken.contains(&Some(brand)))
+    });
 
     let degree = if is_branch(facts) || is_surname(facts) { 0.3 } else { 1.0 };
     for (signal, brand, how) in [

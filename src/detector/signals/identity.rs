@@ -89,7 +89,7 @@ fn is_named_in_text(facts: &Facts<'_>, party: &Party) -> bool {
 fn borrowed_roles(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) {
     let origin = facts.origin();
     if let Some(host) = host_in(&from.name).filter(|_| !facts.is_notification()) {
-        let shown = Party::new(&host, facts.knowledge);
+        let shown = facts.parties.of(&host);
         let is_linked = !facts.leads_away()
             && facts.targets.iter().any(|target| target.party.is_related(&shown));
         if !is_linked && !facts.senders().any(|sender| sender.is_related(&shown)) {

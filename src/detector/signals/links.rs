@@ -113,7 +113,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
 fn trimmings(facts: &Facts<'_>, found: &mut Findings) {
     let is_earned = owns_its_name(found) && !facts.leads_away();
     for host in facts.message.markup.image_hosts.iter().take(4) {
-        let party = Party::new(host, facts.knowledge);
+        let party = facts.parties.of(host);
         if party.kinds.has(HostKind::ImageHost) {
             found.flag(
                 IMAGES_ON_FREE_HOSTING,
@@ -199,7 +199,7 @@ fn tricks(facts: &Facts<'_>, target: &Target, link: &Link, weight: f32, found: &
     else {
         return;
     };
-    let shown = Party::new(&shown, facts.knowledge);
+    let shown = facts.parties.of(&shown);
     if !shown.is_related(&target.party) {
         let is_protected = !shown.brands.is_empty()
             || facts.site.owns(&shown.host)

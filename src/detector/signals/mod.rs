@@ -5,6 +5,9 @@
 //! or reply header, which anyone can write. A model names the signals that it uses and ignores the
 //! rest, so a signal's meaning must not change once released: give the new one a new name.
 
+use std::borrow::Cow;
+use std::fmt;
+
 use super::facts::Facts;
 
 /// Declares a family's signals, each with its weight before training.
@@ -87,7 +90,24 @@ pub struct Finding {
     pub signal: &'static Signal,
     pub value: f32,
     /// What was seen, in plain words; empty for a sign of legitimate mail.
-    pub reason: String,
+    pub reason: Cow<'static, str>,
+}
+
+/// Words that are put together only if their signal is present.
+trait Reason {
+    fn spell(self) -> Cow<'static, str>;
+}
+
+impl Reason for &'static str {
+    fn spell(self) -> Cow<'static, str> {
+        Cow::Borrowed(self)
+    }
+}
+
+impl Reason for fmt::Arguments<'_> {
+    fn spell(self) -> Cow<'static, str> {
+        Cow::Owned(fmt::format(self))
+    }
 }
 
 #[derive(Default)]
@@ -105,16 +125,16 @@ impl Findings {
     }
 
     /// Records that `signal` is present.
-    fn flag(&mut self, signal: &'static Signal, reason: impl ToString) {
+    fn flag(&mut self, signal: &'static Signal, reason: impl Reason) {
         self.measure(signal, 1.0, reason);
     }
 
     /// Records `signal` to the degree `value`, unless it is already there as strongly.
-    fn measure(&mut self, signal: &'static Signal, value: f32, reason: impl ToString) {
+    fn measure(&mut self, signal: &'static Signal, value: f32, reason: impl Reason) {
         let value = value.min(1.0);
-        if value > self.value(signal) {
+        if value > 0.0 && value > self.value(signal) {
             self.list.retain(|finding| finding.signal.id != signal.id);
-            self.list.push(Finding { signal, value, reason: reason.to_string() });
+            self.list.push(Finding { signal, value, reason: reason.spell() });
         }
     }
 

@@ -14,6 +14,7 @@ use self::elements::{Elements, Flow};
 use self::style::{Look, Sheet, Style};
 use self::tokens::{Tag, Tokens};
 use super::body::{Body, Text};
+use super::decode;
 use super::limits::{Limit, MAX_PART_LINKS};
 use super::link::{Link, Origin, strip_prefix_ignoring_case};
 
@@ -72,6 +73,7 @@ struct Page {
 
 impl Page {
     fn filled(mut self, html: &str) -> Self {
+        self.visible = Text::with_capacity(html.len() / 4);
         let Ok(()) = Tokenizer::new_with_emitter(html, Tokens::new(&mut self)).finish();
         self.end_raw();
         self.end_anchor();
@@ -88,7 +90,7 @@ impl Page {
     fn comment(&mut self, comment: &[u8]) {
         let links = memchr::memmem::find_iter(comment, "href=").filter_map(|at| {
             let rest = &comment[at..comment.len().min(at + 300)];
-            Link::find_in(&String::from_utf8_lossy(rest), Origin::Anchor).next()
+            Link::find_in(&decode::utf8(rest), Origin::Anchor).next()
         });
         if comment.starts_with(b"[if") {
             let room = MAX_PART_LINKS - self.hidden_links.len();
@@ -206,7 +208,7 @@ impl Page {
 
     /// Records the links, images, forms and redirects that `tag` makes.
     fn note(&mut self, tag: &Tag, look: Look) {
-        let value = |name: &str| tag.get(name).map(String::from_utf8_lossy);
+        let value = |name: &str| tag.get(name).map(decode::utf8);
         let is = |name: &str, word: &str| {
             tag.get(name).is_some_and(|value| value.eq_ignore_ascii_case(word.as_bytes()))
         };
@@ -274,7 +276,7 @@ impl Page {
         if let Some(host) = host.filter(|host| hosts.len() < MAX_IMAGES && host.len() < 254)
             && !hosts.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(host))
         {
-            hosts.push(String::from_utf8_lossy(host).to_lowercase());
+            hosts.push(decode::utf8(host).to_lowercase());
         }
     }
 
@@ -326,7 +328,7 @@ impl Page {
         for range in &self.unlinked {
             let text = &self.visible.bytes[range.clone()];
             if text.len() > "www.a.bc".len() && memchr::memchr(b'.', text).is_some() {
-                self.body.add_links(Link::find_in(&String::from_utf8_lossy(text), Origin::Text));
+                self.body.add_links(Link::find_in(&decode::utf8(text), Origin::Text));
             }
         }
         if self.body.links.is_empty() && self.body.mail_links.is_empty() {
@@ -340,5 +342,5 @@ impl Page {
 
 fn clipped(text: &[u8]) -> String {
     let text = text.trim_ascii();
-    String::from_utf8_lossy(&text[..text.len().min(MAX_LINK_TEXT)]).into_owned()
+    decode::utf8(&text[..text.len().min(MAX_LINK_TEXT)]).into_owned()
 }

@@ -27,8 +27,13 @@ impl Tag {
         })
     }
 
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&[u8]> {
-        self.attributes().filter(|(key, _)| *key == name.as_bytes()).last().map(|(_, value)| value)
+        let is_named =
+            |&(start, middle): &(usize, usize)| self.bytes[start..middle] == *name.as_bytes();
+        let at = self.attributes.iter().position(is_named)?;
+        let end = self.attributes.get(at + 1).map_or(self.bytes.len(), |&(next, _)| next);
+        Some(&self.bytes[self.attributes[at].1..end])
     }
 
     fn clear(&mut self) {
@@ -51,7 +56,11 @@ impl<'a> Tokens<'a> {
     pub fn new(page: &'a mut Page) -> Self {
         Self {
             page,
-            tag: Tag::default(),
+            tag: Tag {
+                bytes: Vec::with_capacity(1024),
+                attributes: Vec::with_capacity(16),
+                ..Tag::default()
+            },
             is_end: false,
             last_start: Vec::new(),
             comment: Vec::new(),
