@@ -31,7 +31,7 @@ pub fn run(input: &[u8]) -> bool {
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let attachments: [(&str, &[u8]); 8] = [
+    let attachments: [(&str, &[u8]); 9] = [
         ("message/rfc822", PHISH.as_bytes()),
         (
             "text/html; charset=iso-8859-2\nContent-Transfer-Encoding: quoted-printable",
@@ -43,6 +43,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         ("image/svg+xml; name*=utf-8''a%2Esvg", b"<svg><script>atob('aHR0cDovL2EuZXhhbXBsZQ==')"),
         ("application/pdf", b"%PDF-1.7\n1 0 obj << /URI (\\150ttp://a.example/) /URI <6874> >>"),
         ("image/png", &qr_code(ImageFormat::Png)),
+        ("image/png", &with_palette()),
         ("image/gif", &qr_code(ImageFormat::Gif)),
         ("image/jpeg", &qr_code(ImageFormat::Jpeg)),
     ];
@@ -68,4 +69,15 @@ fn qr_code(format: ImageFormat) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     image::DynamicImage::from(picture).into_rgb8().write_to(&mut file, format).unwrap();
     file.into_inner()
+}
+
+fn with_palette() -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 24, 24);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_depth(png::BitDepth::Four);
+    encoder.set_palette(&[0, 0, 0, 255, 255, 255][..]);
+    encoder.set_trns(&[255, 0][..]);
+    encoder.write_header().unwrap().write_image_data(&[1; 12 * 24]).unwrap();
+    file
 }

@@ -1,8 +1,9 @@
 //! PNG, JPEG and GIF files as grey levels on a white page, within the message's budget of pixels.
 //!
-//! Colour is never worked out where a format has a shorter way to grey: a JPEG's luma, or a palette.
+//! A GIF file counts as its first frame. A wrong checksum is ignored, as some clients ignore it.
 
 use std::io::Cursor;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
@@ -42,12 +43,13 @@ pub(super) fn decode(file: &[u8], budget: &mut u64) -> Result<Option<Picture>, L
             spent.is_ok()
         }
     };
-    let picture = match file {
+    // The decoders assert on some damaged files, which must not cost the message its score.
+    let picture = catch_unwind(AssertUnwindSafe(|| match file {
         [0x89, ..] => from_png(file, admit),
         [0xff, ..] => from_jpeg(file, admit),
         _ => from_gif(file, admit),
-    };
-    spent.map(|()| picture)
+    }));
+    spent.map(|()| picture.unwrap_or_default())
 }
 
 fn from_png(file: &[u8], admit: Admit<'_>) -> Option<Picture> {
@@ -65,6 +67,10 @@ fn from_png(file: &[u8], admit: Admit<'_>) -> Option<Picture> {
         decoder.set_transformations(png::Transformations::normalize_to_color8());
     }
     let mut reader = decoder.read_info().ok()?;
+    // The decoder would assert on a palette that ends in the middle of a colour.
+    if reader.info().palette.as_ref().is_some_and(|palette| palette.len() % 3 != 0) {
+        return None;
+    }
     let mut samples = vec![0; reader.output_buffer_size()?];
     let frame = reader.next_frame(&mut samples).ok()?;
     let grey = match frame.color_type {
@@ -87,11 +93,12 @@ fn from_jpeg(file: &[u8], admit: Admit<'_>) -> Option<Picture> {
     let mut decoder = zune_jpeg::JpegDecoder::new_with_options(Cursor::new(file), options);
     decoder.decode_headers().ok()?;
     let (width, _) = decoder.dimensions().filter(|&(width, height)| admit(width, height))?;
-    let has_luma = matches!(decoder.input_colorspace()?, ColorSpace::YCbCr | ColorSpace::Luma);
-    let colours = if has_luma { ColorSpace::Luma } else { ColorSpace::RGB };
+    // The luma alone would be quicker, but it takes yellow for white.
+    let is_grey = decoder.input_colorspace()? == ColorSpace::Luma;
+    let colours = if is_grey { ColorSpace::Luma } else { ColorSpace::RGB };
     decoder.set_options(options.jpeg_set_out_colorspace(colours));
     let samples = decoder.decode().ok()?;
-    Some(Picture { width, grey: if has_luma { samples } else { greys(&samples, opaque) } })
+    Some(Picture { width, grey: if is_grey { samples } else { greys(&samples, opaque) } })
 }
 
 fn from_gif(file: &[u8], admit: Admit<'_>) -> Option<Picture> {
@@ -138,6 +145,19 @@ mod tests {
     use super::*;
 
     const WIDTH: u32 = 45;
+    const PALETTE: [u8; 9] = [0, 0, 0, 255, 255, 255, 0, 0, 0];
+
+    /// A PNG file of equal rows, in which the third colour is see-through.
+    fn indexed(depth: png::BitDepth, palette: &[u8], row: &[u8]) -> Vec<u8> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, WIDTH, 30);
+        encoder.set_color(png::ColorType::Indexed);
+        encoder.set_depth(depth);
+        encoder.set_palette(palette);
+        encoder.set_trns(&[255, 255, 0][..]);
+        encoder.write_header().unwrap().write_image_data(&row.repeat(30)).unwrap();
+        file
+    }
 
     /// Left to right: black, white, and black that is see-through if the file can say so.
     fn stripe(x: u32) -> [u8; 4] {
@@ -176,14 +196,27 @@ mod tests {
             (png::BitDepth::Eight, (0..WIDTH).map(|x| x as u8 / 16).collect::<Vec<_>>()),
             (png::BitDepth::Four, (0..WIDTH.div_ceil(2)).map(|x| x as u8 / 8 * 0x11).collect()),
         ] {
-            let mut file = Vec::new();
-            let mut encoder = png::Encoder::new(&mut file, WIDTH, 30);
-            encoder.set_color(png::ColorType::Indexed);
-            encoder.set_depth(depth);
-            encoder.set_palette(&[0, 0, 0, 255, 255, 255, 0, 0, 0][..]);
-            encoder.set_trns(&[255, 255, 0][..]);
-            encoder.write_header().unwrap().write_image_data(&row.repeat(30)).unwrap();
-            assert_eq!(stripes_in(&file), [true, false, false]);
+            assert_eq!(stripes_in(&indexed(depth, &PALETTE, &row)), [true, false, false]);
         }
+    }
+
+    #[test]
+    fn yellow_stands_out_from_white_in_a_jpeg() {
+        let mut file = Cursor::new(Vec::new());
+        let gold = image::RgbImage::from_pixel(WIDTH, 30, [255, 215, 0].into());
+        gold.write_to(&mut file, ImageFormat::Jpeg).unwrap();
+        let picture = decode(file.get_ref(), &mut MAX_IMAGE_PIXELS.clone()).unwrap().unwrap();
+        assert!(picture.grey.iter().all(|&level| level < 180));
+    }
+
+    #[test]
+    fn a_palette_cut_short_is_no_picture_and_a_wrong_checksum_no_obstacle() {
+        let row = [0x11; WIDTH.div_ceil(2) as usize];
+        let cut = indexed(png::BitDepth::Four, &PALETTE[..7], &row);
+        assert!(decode(&cut, &mut MAX_IMAGE_PIXELS.clone()).unwrap().is_none());
+        let mut damaged = indexed(png::BitDepth::Four, &PALETTE, &row);
+        let header_checksum = 29;
+        damaged[header_checksum] ^= 1;
+        assert_eq!(stripes_in(&damaged), [false; 3]);
     }
 }
