@@ -13,9 +13,8 @@ if environment :is "vnd.dovecot.mailbox-to" "Junk" {
   pipe :copy "phishd-report" ["spam", "${user}"];
 } elsif allof (
   environment :is "vnd.dovecot.mailbox-from" "Junk",
-  # Emptying Junk says nothing about the mail in it. Mail programs have many names for the bin.
-  not environment :matches "vnd.dovecot.mailbox-to"
-    ["Trash", "Trash?*", "INBOX?Trash", "Deleted*", "Bin", "Junk?*", "Spam"]
+  # Any other folder could be the bin, whose name differs by mail program and language.
+  environment :is "vnd.dovecot.mailbox-to" "INBOX"
 ) {
   pipe :copy "phishd-report" ["ham", "${user}"];
 }

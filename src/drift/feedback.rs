@@ -29,7 +29,7 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Outcome {
     Recorded,
-    /// The message has this label already.
+    /// The message has this label already, or one that outranks it.
     Duplicate,
     /// It carries no id that this store's daemons issued within the retention period.
     Unknown,

@@ -87,9 +87,9 @@ impl Store {
         }
         let corrects = !matches!(by, Labeller::User { .. });
         entries.retain(|entry| entry.evidence == own || (corrects && entry.label.is_some()));
-        // A user who moves known phishing into Junk agrees with its label.
-        let agreed = (!corrects && label == Label::Spam).then_some(Label::Phish);
-        entries.retain(|entry| entry.label.is_none_or(|old| old != label && Some(old) != agreed));
+        // Phishing's victims take it for ham, so only the operator takes that label back.
+        let yields = |old| old != label && (corrects || old != Label::Phish);
+        entries.retain(|entry| entry.label.is_none_or(yields));
         Ok(Some(entries.into_iter().map(|entry| Entry { label: Some(label), ..entry }).collect()))
     }
 

@@ -61,7 +61,9 @@ fn a_users_report_does_not_undo_the_audit_or_the_operators_phishing() {
     audit(&daemon, &outcomes[..1], "phish");
     let [audited, reported] = [0, 1].map(|n| id(&outcomes[n]));
     assert_eq!(answer(&daemon, &["phish", &reported], b"").0, "recorded");
-    assert_eq!(answer(&daemon, &["spam", &reported, "--user", "bob"], b"").0, "duplicate");
+    for label in ["spam", "ham"] {
+        assert_eq!(answer(&daemon, &[label, &reported, "--user", "bob"], b"").0, "duplicate");
+    }
     assert_eq!(answer(&daemon, &["ham", &audited, "--user", "bob"], b"").0, "recorded");
     assert_eq!(stored_labels(&daemon), [(Label::Phish, true), (Label::Phish, false)]);
 }

@@ -8,7 +8,7 @@ use crate::support::{Daemon, Dovecot, Imap, Mail, Mta, Postfix, Scratch, wait_un
 /// Delivers that much phishing and one legitimate message, and checks where they are filed.
 fn fill_mailbox(daemon: &Daemon, dovecot: &Dovecot, phishing: usize) -> Imap {
     let mut imap = dovecot.login("alice@example.org");
-    for folder in ["Junk", "Trash", "\"Deleted Items\"", "Archive"] {
+    for folder in ["Junk", "Trash", "Papierkorb", "Archive"] {
         imap.command(&format!("CREATE {folder}"));
     }
     let postfix = Postfix::start_with(&daemon.socket, &dovecot.transport());
@@ -32,7 +32,7 @@ fn phishing_is_filed_into_junk_and_moves_are_reported() {
     let mut imap = fill_mailbox(&daemon, &dovecot, 4);
 
     imap.move_first("Junk", "Trash");
-    imap.move_first("Junk", "Deleted Items");
+    imap.move_first("Junk", "Papierkorb");
     imap.move_first("INBOX", "Archive");
     imap.move_first("Archive", "Junk");
     daemon.wait_for_metric(&reports("spam"), 1.0);
@@ -83,7 +83,7 @@ fn another_filter_still_hears_of_each_move() {
         Dovecot::start(scratch, &usual_rspamd_settings, "beside-rspamd.conf", &daemon.state);
     let mut imap = fill_mailbox(&daemon, &dovecot, 1);
 
-    imap.move_first("Junk", "Archive");
+    imap.move_first("Junk", "INBOX");
     imap.move_first("INBOX", "Junk");
     for (label, mail) in [("ham", Mail::phish(0)), ("spam", Mail::ham(0))] {
         daemon.wait_for_metric(&reports(label), 1.0);
