@@ -21,7 +21,7 @@ use super::listen::Listener;
 /// How long messages in progress get after SIGTERM.
 const DRAIN: Duration = Duration::from_secs(10);
 /// The pause after a failed `accept`, which mostly means that descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+pub(super) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Descriptors kept back for the store, HTTP and reloads.
 const SPARE_DESCRIPTORS: u64 = 128;
 

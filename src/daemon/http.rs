@@ -1,6 +1,7 @@
 //! The HTTP listener: metrics, health and the status page. It is read-only and serves no mail content.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -8,13 +9,39 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use axum::{Json, Router};
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
 use prometheus::{TEXT_FORMAT, TextEncoder};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
 
+use super::accept::ACCEPT_PAUSE;
 use super::filter::Filter;
 
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+/// Further clients wait in the kernel's queue, and take no descriptor or memory from mail.
+const CONNECTIONS: usize = 64;
+/// The life of a connection, which carries one request.
+const TIME_TO_FINISH: Duration = Duration::from_secs(10);
 
-pub fn routes(filter: Arc<Filter>) -> Router {
+pub async fn serve(listener: TcpListener, filter: Arc<Filter>) {
+    let service = TowerToHyperService::new(routes(filter));
+    let places = Arc::new(Semaphore::new(CONNECTIONS));
+    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+        let Ok((stream, _)) = listener.accept().await else {
+            sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        let exchange = http1::Builder::new()
+            .keep_alive(false)
+            .serve_connection(TokioIo::new(stream), service.clone());
+        tokio::spawn(async move { drop((timeout(TIME_TO_FINISH, exchange).await, place)) });
+    }
+}
+
+fn routes(filter: Arc<Filter>) -> Router {
     Router::new()
         .route("/", get(page))
         .route("/status", get(page))

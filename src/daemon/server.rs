@@ -66,7 +66,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
         acceptor.start(listener, mail)?;
     }
     if let Some(listener) = http {
-        tokio::spawn(axum::serve(listener, http::routes(Arc::clone(&filter))).into_future());
+        tokio::spawn(http::serve(listener, Arc::clone(&filter)));
     }
     match feedback_listener(&settings, &mut files) {
         Ok(listener) => drop(tokio::spawn(filter.monitor.clone().serve_reports(listener))),

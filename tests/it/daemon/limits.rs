@@ -1,5 +1,7 @@
 //! Many connections, slow ones and huge messages: mail is answered, and memory stays bounded.
 
+use std::net::TcpStream;
+
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::{REPORT, assert_scores, deletions, forged, padded};
@@ -69,4 +71,17 @@ fn a_silent_connection_is_closed() {
     let daemon = Daemon::start("[limits]\nidle_seconds = 0.1");
     assert_eq!(Milter::open(&daemon.socket).read(), None);
     daemon.wait_for_log("idle_seconds");
+}
+
+#[test]
+fn idle_web_clients_hold_few_descriptors_and_not_for_long() {
+    let daemon = Daemon::start("");
+    let descriptors = || std::fs::read_dir(format!("/proc/{}/fd", daemon.pid())).unwrap().count();
+    let (before, address) = (descriptors(), daemon.url("").replace("http://", ""));
+    let idle: Vec<_> = (0..120).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    wait_until("the listener to fill", || descriptors() >= before + 60);
+    assert_scores(&mut daemon.milter());
+    assert!(descriptors() < before + 80);
+    daemon.wait_for_metric("phishd_messages_total", 2.0);
+    drop(idle);
 }
