@@ -63,8 +63,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             } else {
                 Vec::new()
             };
-            let samples =
-                samples.iter().filter(|sample| manifest.sources[sample.source].is_trained_on());
+            let samples = samples
+                .into_iter()
+                .filter(|sample| manifest.sources[sample.source].is_trained_on());
             let target = args.product.target.unwrap_or(settings.monitor.target(base));
             adapt(out, base, samples.collect(), &stored, target, &settings)?
         }
@@ -104,20 +105,20 @@ fn afresh(
 fn adapt(
     out: &mut impl Write,
     base: &Model,
-    samples: Vec<&Sample<Features>>,
+    samples: Vec<Sample<Features>>,
     stored: &[Labelled],
     target: f64,
     settings: &Settings,
 ) -> Result<Model> {
     let labelled = samples.into_iter().filter(|sample| sample.label != Label::Spam);
-    let samples = labelled.unique_by(|sample| (sample.campaign, sample.label)).collect_vec();
+    let mut samples = labelled.unique_by(|sample| (sample.campaign, sample.label)).collect_vec();
     let mail = samples
-        .iter()
-        .map(|sample| (&sample.value, sample.label))
-        .chain(stored.iter().map(|mail| (&mail.features, mail.label)));
+        .iter_mut()
+        .map(|sample| (std::mem::take(&mut sample.value), sample.label))
+        .chain(stored.iter().map(|mail| (mail.features.clone(), mail.label)));
     let examples = mail
         .enumerate()
-        .map(|(family, (features, label))| Example { features: features.clone(), label, family })
+        .map(|(family, (features, label))| Example { features, label, family })
         .collect_vec();
     let calibrated = |scores: &[f64]| {
         let ham = samples.iter().zip(scores).filter(|(sample, _)| sample.label == Label::Ham);
@@ -146,7 +147,7 @@ fn adapt(
         Ok(calibration) => calibration,
         Err(shortfall) => {
             writeln!(out, "The threshold stays, and promises no rate: {shortfall}.")?;
-            Calibration { target_fpr: target, on_site: false, ..base.calibration().clone() }
+            Calibration { on_site: false, ..base.calibration().clone() }
         }
     };
     let model = trained.into_model(

@@ -34,7 +34,8 @@ pub struct View {
 
 impl Features {
     pub fn of(message: &Message, site: &Site) -> Self {
-        Self(observe(message, site).map(|(view, _)| view).collect())
+        // A copy has no spare capacity, which would double what training holds.
+        Self(observe(message, site).map(|(view, _)| view.clone()).collect())
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -6,10 +6,12 @@
 //! addressed to this site is safe.
 
 use anyhow::{Context, Result, ensure};
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use super::stages::{balanced, fit_words, word_matrix};
 use super::{Example, FOLDS, Row, Trained, rows};
+use crate::detector::features::View;
 use crate::detector::two_stage::{self, Correction, TwoStage, WordWeights};
 use crate::detector::{Features, Model};
 
@@ -17,6 +19,8 @@ use crate::detector::{Features, Model};
 const EVIDENCE: f64 = 10_000.0;
 /// The site's own phishing messages from which the correction may also raise scores.
 const MIN_OWN_PHISH: usize = 20;
+/// Messages of each class that the correction is fitted on. All are scored, and set the threshold.
+const MAX_FITTED: usize = 20_000;
 
 /// Fits the correction, calling `step` [`STEPS`](super::STEPS) times on the way. Unless the
 /// threshold will be set afresh or the site has phishing of its own, it can only lower scores.
@@ -36,22 +40,24 @@ pub fn adapt(
     );
 
     // An example is represented by whichever of it and its attached messages decides its score.
-    let (mut views, mut margins) = (Vec::new(), Vec::new());
-    for row in &own {
-        let (worst, margin) = detector.worst(row.features);
-        views.push(Features(vec![row.features.0[worst].clone()]));
-        margins.push(margin);
-    }
-    views.extend(references.iter().map(|reference| Features(vec![reference.view.clone()])));
+    let (mut views, mut margins): (Vec<&View>, Vec<f64>) = (own.par_iter())
+        .map(|row| {
+            let (worst, margin) = detector.worst(row.features);
+            (&row.features.0[worst], margin)
+        })
+        .unzip();
+    let carried: Vec<Features> =
+        references.iter().map(|reference| Features(vec![reference.view.clone()])).collect();
+    views.extend(carried.iter().map(Features::own));
     margins.extend(references.iter().map(|reference| reference.margin));
     // Neighbouring references come from one source, and are held out together.
-    let carried = (0..references.len()).map(|index| (true, index * FOLDS / references.len()));
-    let roles = own.iter().map(|row| (row.is_phish, row.fold)).chain(carried);
-    let rows: Vec<Row<'_>> = views
-        .iter()
-        .zip(roles)
-        .map(|(features, (is_phish, fold))| Row { features, is_phish, fold, weight: 1.0 })
-        .collect();
+    let carried_rows = carried.iter().enumerate().map(|(index, features)| Row {
+        features,
+        is_phish: true,
+        fold: index * FOLDS / carried.len(),
+        weight: 1.0,
+    });
+    let rows: Vec<Row<'_>> = own.iter().copied().chain(carried_rows).collect();
     ensure!(
         rows.iter().filter(|row| row.is_phish).count() >= FOLDS,
         "the base model carries no phishing; add some with --phish"
@@ -59,23 +65,21 @@ pub fn adapt(
 
     let may_blame =
         will_calibrate || own.iter().filter(|row| row.is_phish).count() >= MIN_OWN_PHISH;
-    let matrix = word_matrix(views.iter().map(Features::own));
+    let (places, fitted): (Vec<usize>, Vec<Row<'_>>) =
+        thinned(&rows, &margins, MAX_FITTED).into_iter().unzip();
+    let matrix = word_matrix(places.iter().map(|&place| views[place]));
     let threshold = two_stage::margin_of(base.threshold());
-    let offsets: Vec<f64> = margins.iter().map(|margin| margin - threshold).collect();
+    let offsets: Vec<f64> = places.iter().map(|&place| margins[place] - threshold).collect();
     let fit = |fold| {
-        fit_words(
-            &matrix,
-            &rows,
-            &balanced(&rows, |row| row.fold != fold, EVIDENCE),
-            Some(&offsets),
-        )
-        .map(|linear| Correction { words: WordWeights::new(&linear), may_blame })
-        .inspect(|_| step())
+        let weights = balanced(&fitted, |row| row.fold != fold, EVIDENCE);
+        fit_words(&matrix, &fitted, &weights, Some(&offsets))
+            .map(|linear| Correction { words: WordWeights::new(&linear), may_blame })
+            .inspect(|_| step())
     };
     let corrections: Vec<Correction> =
         (0..=FOLDS).into_par_iter().map(fit).collect::<Result<_>>()?;
-    for (margin, row) in margins.iter_mut().zip(&rows) {
-        *margin += corrections[row.fold].margin(row.features.own());
+    for (margin, row, view) in izip!(&mut margins, &rows, views) {
+        *margin += corrections[row.fold].margin(view);
     }
     for (reference, margin) in references.iter_mut().zip(margins.drain(own.len()..)) {
         reference.margin = margin;
@@ -93,4 +97,39 @@ pub fn adapt(
         references,
         held_out: margins.into_iter().map(|margin| two_stage::score(margin).get()).collect(),
     })
+}
+
+/// About `most` rows of each class with their places, in order. Half are those that the base gets most
+/// wrong, which move the correction most. The rest are an even sample that weighs for all the others.
+fn thinned<'a>(rows: &[Row<'a>], margins: &[f64], most: usize) -> Vec<(usize, Row<'a>)> {
+    let mut kept = Vec::new();
+    for (is_phish, sign) in [(false, -1.0), (true, 1.0)] {
+        let mut places = rows.iter().positions(|row| row.is_phish == is_phish).collect_vec();
+        places.sort_by(|&a, &b| f64::total_cmp(&(sign * margins[a]), &(sign * margins[b])));
+        let (hard, easy) = places.split_at(places.len().min(most / 2));
+        let groups = hard.chunks(1).chain(easy.chunks(easy.len().div_ceil(most / 2).max(1)));
+        kept.extend(groups.map(|group| {
+            let place = group[group.len() / 2];
+            (place, Row { weight: group.len() as f64, ..rows[place] })
+        }));
+    }
+    kept.sort_by_key(|&(place, _)| place);
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinning_keeps_the_hardest_mail_and_the_weight_of_each_class() {
+        let features = &Features::default();
+        let row = |place| Row { features, is_phish: place < 8, fold: 0, weight: 1.0 };
+        let (rows, margins): (Vec<_>, Vec<_>) = (0..108).map(|at| (row(at), f64::from(at))).unzip();
+        let kept = thinned(&rows, &margins, 10).into_iter().map(|(at, row)| (at, row.weight as u8));
+        let phish = (0..8).map(|at| (at, 1));
+        let easy_ham = [17, 36, 55, 74, 93].map(|at| (at, 19));
+        let hard_ham = (103..108).map(|at| (at, 1));
+        assert_eq!(kept.collect_vec(), phish.chain(easy_ham).chain(hard_ham).collect_vec());
+    }
 }

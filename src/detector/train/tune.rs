@@ -87,7 +87,7 @@ mod tests {
             let errors = |cut: f64| {
                 mail.iter().filter(|&&(margin, is_phish)| (f64::from(margin) > cut) != is_phish).count()
             };
-            let between = mail.iter().map(|&(margin, _)| margin).sorted().dedup().dropping_back(1);
+            let between = mail.iter().map(|&(margin, _)| margin).sorted().rev().dedup().skip(1);
             let fewest = between.map(|margin| errors(margin.into())).min();
             prop_assume!(fewest.is_some());
             let best = Cut::best(&mail.iter().map(row).collect_vec(), &margins);
