@@ -21,7 +21,7 @@ use phishd::mail::{Headers, Message};
 use prometheus::Registry;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use support::{Daemon, Run, Scratch, http_get};
+use support::{Daemon, Run, Scratch, http_get, wait_until};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -213,7 +213,7 @@ fn main() {
         operator.review(sample.id, Label::Ham).unwrap();
     }
     let daemon = Daemon::builder().settings(&format!("[site]{SITE}")).state(state.path()).start();
-    daemon.wait_for_metric("phishd_store_up", 1.0);
+    wait_until("the store", || daemon.metric("phishd_store_up") == 1.0);
     assert!(daemon.metric("phishd_evidence_messages") > 0.0);
     println!("| Memory of a daemon on that store | {} MiB |", daemon.resident_bytes() >> 20);
     for path in ["/metrics", "/"] {

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use super::common::Common;
-use super::labelled::printable;
+use super::printable::printable;
 use crate::corpus::Label;
 use crate::detector::{Model, Score};
 use crate::drift::percent;

@@ -22,8 +22,8 @@ pub struct Common {
 
 impl Common {
     pub fn source(&self) -> Source {
-        let file = self.config.clone().or_else(Source::system_file);
-        Source { file, state: self.state.clone(), model: self.model.clone(), ..Source::default() }
+        let Self { config: file, state, model } = self.clone();
+        Source { file, state, model, ..Source::default() }
     }
 
     pub fn settings(&self) -> Result<Settings> {

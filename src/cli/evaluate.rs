@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use super::common::Common;
-use super::labelled::{self, Mail, printable};
+use super::labelled::{self, Mail};
+use super::printable::printable;
 use super::progress;
 use crate::corpus::Label;
 use crate::detector::dataset::evaluation::{self, Evaluation, Outcome};

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::{Either, Itertools};
 
 use super::common::Common;
+use super::printable::printable;
 use crate::corpus::{self, Content, Label};
 use crate::detector::{Model, Site};
 use crate::drift::{self, MessageId, Operator, Outcome};
@@ -76,6 +77,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let (mut out, mut all_accepted) = (io::stdout().lock(), None);
     for input in inputs {
         let (source, bytes) = input?;
+        let source = printable(&source);
         let outcome = route.submit(args.label, &bytes)?;
         *all_accepted.get_or_insert(true) &= outcome.is_accepted();
         if is_single { writeln!(out, "{outcome}") } else { writeln!(out, "{outcome}\t{source}") }?;

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::printable::printable;
 use super::progress;
 use crate::corpus::Label;
 use crate::detector::dataset::{self, Manifest, Sample, Source};
-
 use crate::mail::Message;
 
 #[derive(clap::Args)]
@@ -55,12 +55,4 @@ pub fn load<T: Send>(
         eprintln!("{count:>8} {label:<5} {}{folder}", manifest.sources[source].name);
     }
     Ok(samples)
-}
-
-/// Text from mail or a file name, with nothing in it that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    let is_control = |next: char| {
-        next.is_control() || matches!(next, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace(is_control, "\u{fffd}")
 }

@@ -13,6 +13,7 @@ mod feedback;
 mod labelled;
 mod manual;
 mod model;
+mod printable;
 mod progress;
 mod review;
 mod scan;
@@ -85,7 +86,8 @@ pub fn run() -> ExitCode {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("phishd: {error:#}");
+            let lines: Vec<_> = format!("{error:#}").lines().map(printable::printable).collect();
+            eprintln!("phishd: {}", lines.join("\n"));
             ExitCode::from(2)
         }
     }

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::common::Common;
-use crate::daemon::settings::Settings;
+use crate::daemon::{Settings, installed};
 use crate::detector::Model;
-use crate::drift::{installed, percent};
+use crate::drift::percent;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,8 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn show(out: &mut impl Write, settings: &Settings) -> Result<()> {
     let model = settings.load_model()?;
-    let file =
-        settings.model_file().map_or("built in".to_owned(), |file| file.display().to_string());
+    let file = settings.model_origin();
     let calibration = model.calibration();
     let mail = if calibration.on_site { "of this site" } else { "from elsewhere" };
     let (target, ham) = (percent(calibration.target_fpr), calibration.ham);

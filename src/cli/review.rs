@@ -1,7 +1,7 @@
 //! `phishd review`: label the audit sample.
 //!
 //! Each label is saved as its key is pressed, so a review can stop anywhere and go on later. The
-//! screen leaves out the verdict and the score, which would sway the label.
+//! screen leaves out the verdict, the score and its reasons, which would sway the label.
 
 use std::fs;
 use std::io::{self, IsTerminal, Write};
@@ -13,7 +13,7 @@ use console::{Key, Term, style, truncate_str};
 use itertools::Itertools;
 
 use super::common::Common;
-use super::labelled::printable;
+use super::printable::printable;
 use crate::corpus::Label;
 use crate::drift::{self, MessageId, Operator, Outcome, Unlabelled};
 
@@ -101,7 +101,6 @@ fn screen(title: &str, sample: &Unlabelled, (rows, columns): (u16, u16)) -> Stri
         ("From", vec![excerpt.sender.clone()]),
         ("Subject", vec![excerpt.subject.clone()]),
         ("Links to", excerpt.link_hosts.clone()),
-        ("Noticed", excerpt.reasons.clone()),
         ("Text", text.collect()),
     ];
     let lines = fields.iter().flat_map(|(name, values)| {

@@ -13,10 +13,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::common::Common;
-use super::labelled::printable;
+use super::printable::printable;
 use super::progress;
-use crate::corpus::{self, Content, Item};
-use crate::detector::dataset::batches;
+use crate::corpus::{self, Content, Item, batches};
 use crate::detector::{Model, Score, Site, Verdict};
 use crate::mail::Limit;
 
@@ -58,7 +57,8 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let settings = args.common.settings()?;
     let (model, site) = rayon::join(|| settings.load_model(), || settings.load_site());
     let (model, site) = (model?, site?);
-    let items = args.paths.iter().flat_map(|path| corpus::read(path, &corpus::Options::default()));
+    let options = corpus::Options { ignore_labels: true, ..Default::default() };
+    let items = args.paths.iter().flat_map(|path| corpus::read(path, &options));
     let mut out = BufWriter::new(io::stdout().lock());
     // On a terminal the lines themselves show progress.
     let counter = if io::stdout().is_terminal() {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use regex::bytes::Regex;
 
 use super::folder::{Entry, Place};
-use super::{BadRow, Content, Item, Items, Label, mbox, table, trec};
+use super::{BadRow, Content, Item, Items, Label, Options, mbox, table, trec};
 use crate::mail::MAX_MESSAGE_BYTES;
 
 /// Enough to hold most messages whole, and the first lines of anything else.
@@ -66,6 +66,10 @@ impl Stream {
         let room = MAX_MESSAGE_BYTES + 1 - self.head.len();
         self.rest.take(room as u64).read_to_end(&mut self.head)?;
         self.head.shrink_to_fit();
+        // Classic Mac OS ends lines in CR alone.
+        if !self.head.contains(&b'\n') {
+            self.head.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
         Ok(Content::Raw(self.head))
     }
 }
@@ -80,7 +84,7 @@ enum Format {
     NoMail,
 }
 
-pub fn read(Entry { path, place }: Entry) -> Result<Items> {
+pub fn read(Entry { path, place }: Entry, options: Options) -> Result<Items> {
     let source = path.display().to_string();
     let unreadable = || format!("cannot read {source}");
     let stream = match Stream::open(&path) {
@@ -105,7 +109,7 @@ pub fn read(Entry { path, place }: Entry) -> Result<Items> {
             numbered(source, messages.map(move |raw| Ok((label, Content::Raw(raw?)))))
         }
         Format::Table => {
-            let rows = table::rows(stream.into_reader()).with_context(unreadable)?;
+            let rows = table::rows(stream.into_reader(), options).with_context(unreadable)?;
             numbered(source, rows.map(move |row| row.map(|(own, text)| (own.or(label), text))))
         }
         Format::TrecIndex => trec::read(path, stream.into_reader()),

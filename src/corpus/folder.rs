@@ -64,7 +64,7 @@ pub fn walk(root: &Path, options: &Options) -> Box<dyn Iterator<Item = Result<En
     if root == Path::new("-") || !root.is_dir() {
         return Box::new(iter::once(Ok(Entry { path: root.into(), place: Place::Named })));
     }
-    let mut walk = Walk { root: root.into(), options: options.clone(), open: Vec::new() };
+    let mut walk = Walk { root: root.into(), options: *options, open: Vec::new() };
     let failure = walk.enter(root.into()).err().map(Err);
     Box::new(failure.into_iter().chain(walk))
 }

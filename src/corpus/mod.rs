@@ -5,6 +5,7 @@
 //! names its file, and reading goes on with the next file, or the next row after a [`BadRow`].
 //! `docs/inputs.md` lists the layouts.
 
+pub mod batches;
 pub mod campaigns;
 pub mod duplicates;
 mod file;
@@ -44,10 +45,12 @@ pub enum Content {
     Text { subject: String, body: String },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Leave out a Maildir's Junk, Trash, Sent and Drafts.
     pub received_only: bool,
+    /// Do not read a table's label column, so that an unknown label is no error.
+    pub ignore_labels: bool,
 }
 
 type Items = Box<dyn Iterator<Item = Result<Item>> + Send>;
@@ -73,8 +76,11 @@ impl Content {
 
 /// Every message at `path`; `-` is standard input.
 pub fn read(path: &Path, options: &Options) -> impl Iterator<Item = Result<Item>> + Send + use<> {
-    folder::walk(path, options).flat_map(|entry| {
-        entry.and_then(file::read).unwrap_or_else(|error| Box::new(iter::once(Err(error))))
+    let options = *options;
+    folder::walk(path, &options).flat_map(move |entry| {
+        entry
+            .and_then(|entry| file::read(entry, options))
+            .unwrap_or_else(|error| Box::new(iter::once(Err(error))))
     })
 }
 

@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use itertools::{Itertools, iproduct};
 
 use super::quotes::Quotes;
-use super::{Content, Label};
+use super::{Content, Label, Options};
 use crate::mail::MAX_MESSAGE_BYTES;
 
 /// Column names, best first, in lower case and with only their letters.
@@ -121,13 +121,14 @@ pub struct Rows {
     row: StringRecord,
 }
 
-pub fn rows(input: impl Read + Send + 'static) -> Result<Rows> {
+pub fn rows(input: impl Read + Send + 'static, options: Options) -> Result<Rows> {
     let mut text = DecodeReaderBytes::new(input);
     let mut head = Vec::new();
     text.by_ref().take(HEADER_WITHIN_BYTES).read_to_end(&mut head)?;
-    let layout = Layout::find(&head).with_context(|| {
+    let mut layout = Layout::find(&head).with_context(|| {
         format!("no header row names the column with the text; call it {}", BODY[0])
     })?;
+    layout.label.take_if(|_| options.ignore_labels);
     let mut text = BufReader::new(Cursor::new(head).chain(text));
     for _ in 0..layout.lines_above {
         text.skip_until(layout.ends[1])?;

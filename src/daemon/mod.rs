@@ -10,6 +10,7 @@ mod connection;
 mod filter;
 mod forgeries;
 mod http;
+pub mod installed;
 mod listen;
 mod log;
 mod metrics;

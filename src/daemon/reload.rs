@@ -14,7 +14,7 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::filter::Filter;
-use super::settings::{Settings, Source};
+use super::settings::{SYSTEM_FILE, Settings, Source};
 use crate::detector::{Model, Site};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -66,7 +66,7 @@ impl Reloader {
             let stamp = stamp(&path);
             (path, stamp)
         };
-        self.watched = self.source.file.clone().map(stamped).into_iter().collect();
+        self.watched = vec![stamped(self.source.file.clone().unwrap_or(SYSTEM_FILE.into()))];
         let mut settings = self.source.load()?;
         let ignored = running.map(|running| settings.keep_fixed(running)).unwrap_or_default();
         if !ignored.is_empty() {

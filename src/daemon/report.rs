@@ -34,15 +34,16 @@ pub struct Headers {
 impl Headers {
     pub fn scored(scored: &Scored, model: &str) -> Self {
         let Scored { id, verdict, score, threshold, limits, reasons } = scored;
-        let mut report = format!("id={id}; score={score}; threshold={threshold}; model={model}");
+        let mut report = String::with_capacity(512);
+        write!(report, "id={id}; score={score}; threshold={threshold}; model={model}").ok();
         if !limits.is_empty() {
             write!(report, "; limits={}", limits.join(",")).ok();
         }
-        if !reasons.is_empty() {
-            let reasons: Vec<_> =
-                reasons.iter().take(MAX_REASONS).map(|reason| printable(reason)).collect();
-            write!(report, "; reasons=\"{}\"", reasons.join("; ")).ok();
+        for (rank, reason) in reasons.iter().take(MAX_REASONS).enumerate() {
+            report.push_str(if rank == 0 { "; reasons=\"" } else { "; " });
+            report.extend(quotable(reason));
         }
+        report.extend((!reasons.is_empty()).then_some('"'));
         Self { verdict: *verdict, report }
     }
 
@@ -58,8 +59,8 @@ impl Headers {
     }
 }
 
-/// Also takes out what would end the quoted string, pass for another field or start an encoded word.
-fn printable(reason: &str) -> String {
+/// Printable ASCII, less what would end the quoted string, pass for another field or start an encoded word.
+fn quotable(reason: &str) -> impl Iterator<Item = char> {
     let safe = |character| match character {
         '"' => '\'',
         ';' => ',',
@@ -67,7 +68,7 @@ fn printable(reason: &str) -> String {
         ' '..='~' => character,
         _ => '?',
     };
-    reason.chars().take(MAX_REASON_BYTES).map(safe).collect()
+    reason.chars().take(MAX_REASON_BYTES).map(safe)
 }
 
 fn fold(report: &str) -> String {
@@ -100,7 +101,7 @@ mod tests {
 
         #[test]
         fn text_from_mail_stays_inside_its_quotes(reason in "[a-c \r\n\t\0\"\\\\;=?é\u{202e}]{0,400}") {
-            let text = printable(&reason);
+            let text: String = quotable(&reason).collect();
             prop_assert!(text.len() <= MAX_REASON_BYTES);
             prop_assert!(text.bytes().all(|byte| (b' '..=b'~').contains(&byte) && !b"\"\\;=".contains(&byte)));
         }

@@ -1,6 +1,7 @@
 //! What every family of signals needs to know of a message, worked out once.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Site;
 use super::authors::Byline;
@@ -53,7 +54,7 @@ pub struct Passage<'a> {
     pub words: Vec<(&'a str, u64)>,
     pub phrases: Vec<(Meaning, Range<usize>)>,
     /// A bit for each topic among the phrases.
-    topics: u32,
+    topics: u64,
 }
 
 impl<'a> Passage<'a> {
@@ -111,9 +112,9 @@ pub struct Facts<'a> {
     /// Empty unless the text goes on past the lead.
     pub tail: Passage<'a>,
     /// The domain in From; `None` if there is none.
-    pub sender: Option<Party>,
+    pub sender: Option<Rc<Party>>,
     /// Who wrote a message that a list or a person has passed on under their own address.
-    pub author: Option<Party>,
+    pub author: Option<Rc<Party>>,
     /// Where the links lead, the likeliest call to action first.
     pub targets: Vec<Target>,
 }
@@ -121,26 +122,27 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn new(message: &'a Message, byline: &'a Byline, texts: &'a Texts, site: &'a Site) -> Self {
         let knowledge = &*site.knowledge;
+        let parties = Parties::new(knowledge);
         let party = |mailbox: &Mailbox| {
-            Some(mailbox.domain())
-                .filter(|host| host.contains('.'))
-                .map(|host| Party::new(host, knowledge))
+            Some(mailbox.domain()).filter(|host| host.contains('.')).map(|host| parties.of(host))
         };
         // Of several senders, programs disagree on which counts, so the least reputable does.
-        let sender = byline.from.iter().take(8).filter_map(party).min_by_key(Party::is_known);
+        let sender =
+            byline.from.iter().take(8).filter_map(party).min_by_key(|party| party.is_known());
+        let author = byline.author.as_ref().and_then(party);
         let mut facts = Self {
             message,
             from: &byline.from,
             reply_to: &byline.reply_to,
             site,
             knowledge,
-            parties: Parties::new(knowledge),
+            parties,
             name: Passage::new(&texts.name, knowledge),
             subject: Passage::new(&texts.subject, knowledge),
             lead: Passage::new(&texts.lead, knowledge),
             tail: Passage::new(&texts.tail, knowledge),
             sender,
-            author: byline.author.as_ref().and_then(party),
+            author,
             targets: Vec::new(),
         };
 
@@ -150,12 +152,12 @@ impl<'a> Facts<'a> {
 
     /// The parties that the message comes from.
     pub fn senders(&self) -> impl Iterator<Item = &Party> {
-        self.sender.iter().chain(&self.author)
+        self.sender.as_deref().into_iter().chain(self.author.as_deref())
     }
 
     /// The sender's domain, as a reason gives it.
     pub fn origin(&self) -> &str {
-        self.sender.as_ref().map_or("no valid address", Party::domain)
+        self.sender.as_deref().map_or("no valid address", Party::domain)
     }
 
     pub fn is_sent_by(&self, brand: BrandId) -> bool {

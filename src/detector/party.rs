@@ -1,7 +1,6 @@
 //! A host that sends a message or that a link leads to, with all that is known of it.
 
 use std::cell::RefCell;
-
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 

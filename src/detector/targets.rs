@@ -51,7 +51,6 @@ pub struct Target {
 /// The message's targets, the likeliest call to action first.
 pub fn of(facts: &Facts<'_>) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
-
     let mut positions = FxHashMap::default();
     for original in &facts.message.links {
         let (link, party, redirect) = unwrap(original, facts);
@@ -121,7 +120,7 @@ fn is_customers_site(party: &Party, facts: &Facts<'_>) -> bool {
 /// copies that for brands, for webmail and on free hosting, so those do not count.
 fn is_tenancy(party: &Party, facts: &Facts<'_>) -> bool {
     let Some(sender) =
-        facts.sender.as_ref().filter(|sender| !sender.is_known() && !sender.is_related(party))
+        facts.sender.as_deref().filter(|sender| !sender.is_known() && !sender.is_related(party))
     else {
         return false;
     };

@@ -3,7 +3,6 @@
 //! Every part is a sum, so the reasons given for a verdict are the terms that made it.
 
 use anyhow::ensure;
-
 use serde::{Deserialize, Serialize};
 
 use super::features::View;

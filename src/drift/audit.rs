@@ -13,7 +13,6 @@ use super::DAY;
 use super::evidence::Weights;
 use super::id::MessageId;
 use super::traffic::Counts;
-use crate::detector::Assessment;
 use crate::mail::Message;
 
 const LINE_CHARACTERS: usize = 200;
@@ -63,13 +62,12 @@ pub struct Excerpt {
     pub sender: String,
     pub subject: String,
     pub link_hosts: Vec<String>,
-    pub reasons: Vec<String>,
     /// Empty unless the settings ask for it.
     pub text: String,
 }
 
 impl Excerpt {
-    pub(super) fn of(message: &Message, assessment: &Assessment, keep_text: bool) -> Self {
+    pub(super) fn of(message: &Message, keep_text: bool) -> Self {
         let line = |text: &str| text.chars().take(LINE_CHARACTERS).collect::<String>();
         let senders = message.from.iter().take(LIST_ITEMS);
         let mut senders =
@@ -79,7 +77,6 @@ impl Excerpt {
             sender: senders.join(", ").trim().to_owned(),
             subject: line(&message.subject),
             link_hosts: hosts.unique().take(LIST_ITEMS).map(line).collect(),
-            reasons: assessment.reasons.iter().take(LIST_ITEMS).map(|text| line(text)).collect(),
             text: message.text.chars().take(if keep_text { TEXT_CHARACTERS } else { 0 }).collect(),
         }
     }

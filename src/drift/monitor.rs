@@ -181,7 +181,7 @@ impl Monitor {
         };
         let candidate = Candidate::of(envelope_sender, message, &running.site);
         if candidate.is_some() || weights.is_some() {
-            let excerpt = || Excerpt::of(message, assessment, shared.settings.keep_text);
+            let excerpt = || Excerpt::of(message, shared.settings.keep_text);
             let mail = Incoming {
                 id,
                 fingerprint,

@@ -23,14 +23,6 @@ use super::{features_of, fingerprint, now, percent};
 use crate::corpus::Label;
 use crate::detector::{Calibration, Features, Model, Score, Site};
 
-/// Whether the settings name a database, or a daemon has made its SQLite file.
-pub fn has_store(state: &Path, settings: &Settings) -> bool {
-    match Location::of(state, settings) {
-        Location::Sqlite(file) => file.exists(),
-        Location::Postgres(_) => true,
-    }
-}
-
 /// Whether the store is an SQLite file that this process is not allowed to write.
 pub fn is_private(state: &Path, settings: &Settings) -> bool {
     matches!(Location::of(state, settings), Location::Sqlite(file)

@@ -156,7 +156,7 @@ fn blank_prefix(bytes: &[u8]) -> usize {
 fn run_length(bytes: &[u8]) -> usize {
     // Without short circuits the test runs on sixteen bytes at once.
     let ends =
-        |last: u8, next: u8| (next < b' ') | (next >= 0xc2) | ((last == b' ') & (next == b' '));
+        |last: u8, next: u8| !(b' '..0xc2).contains(&next) | ((last == b' ') & (next == b' '));
     let mut start = 0;
     while let Some(block) = bytes[start..].first_chunk::<17>() {
         let ended = std::array::from_fn(|at| u8::from(ends(block[at], block[at + 1])));

@@ -68,7 +68,7 @@ pub fn text<'a>(bytes: &'a [u8], charset: &str) -> Cow<'a, str> {
     named.unwrap_or(Charset::for_encoding(encoding_rs::UTF_8)).decode(bytes).0
 }
 
-/// Like [`String::from_utf8_lossy`], but several times as fast.
+/// Like [`String::from_utf8_lossy`], but it checks many bytes at once.
 pub fn utf8(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
 }

@@ -77,7 +77,7 @@ pub fn fold_words(text: &str, limit: usize) -> Folded {
 }
 
 /// Moves up to `limit` whole ASCII words from the start of `rest` to `folded`, and counts them. Most
-/// text is such, and a loop with no branch at the ends of words reads it three times as fast.
+/// text is such, and this loop has no branch at the ends of words.
 fn fold_plain_words(rest: &mut &str, limit: usize, folded: &mut String) -> usize {
     const BLOCK: usize = 256;
     const SPACED: [u8; 128] = {

@@ -90,7 +90,8 @@ impl Buffer {
         self.bytes.extend_from_slice(&data[..data.len().min(room)]);
     }
 
-    /// Starts small for an envelope. Then it doubles, but goes straight to the cap when doubling would stop just short of it.
+    /// A little for an envelope, then what is guaranteed, then double. It goes straight to the cap
+    /// when doubling would stop just short of it.
     fn next_size(&self) -> usize {
         let doubled = if self.charged == 0 { 1 << 10 } else { (self.charged * 2).max(GUARANTEED) };
         if doubled + doubled / 2 > self.budget.each { self.budget.each } else { doubled }

@@ -8,6 +8,7 @@ pub mod fragility;
 pub mod models;
 pub mod page;
 pub mod results;
+mod scored;
 pub mod sources;
 
 /// The share of its own held-out ham that a detector's frozen threshold flags, in both studies.

@@ -12,8 +12,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::corpus::{self, BadRow, Item, Options};
-use crate::detector::dataset::batches;
+use crate::corpus::{self, BadRow, Item, Options, batches};
 
 /// How deep under the data directory an unpacked download may lie.
 const DEPTH: usize = 3;

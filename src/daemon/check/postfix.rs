@@ -120,8 +120,8 @@ pub(super) fn check(folder: &Path, settings: &Settings, findings: &mut Findings)
         && settings.internal == Default::default()
     {
         findings.warn(
-            "mail that content_filter hands back may be scored twice: give that service a milter_macro_daemon_name, \
-             and list it in internal.daemon_names",
+            "mail that content_filter hands back may be scored twice: give that service \
+             -o receive_override_options=no_milters",
         );
     }
     Ok(())

@@ -10,10 +10,9 @@ use crate::daemon::settings::{Action, Endpoint, Source};
 
 pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
     let Loaded { settings, model, .. } = loaded;
-    let file = source.file.as_ref().map_or("the defaults".into(), |file| file.to_string_lossy());
+    let file = source.file_in_force().map_or("the defaults".into(), |file| file.to_string_lossy());
     findings.ok(format!("settings: {file}; state in {}", settings.state.display()));
-    let origin =
-        settings.model_file().map_or("built in".to_owned(), |file| file.display().to_string());
+    let origin = settings.model_origin();
     findings.ok(format!("model {} ({origin}), threshold {}", model.id(), model.threshold()));
 
     for group in [&settings.socket.group, &settings.feedback.group].into_iter().flatten() {
@@ -25,8 +24,7 @@ pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
     if store.is_some_and(|url| {
         url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
     }) && source
-        .file
-        .as_ref()
+        .file_in_force()
         .and_then(|file| file.metadata().ok())
         .is_some_and(|file| file.mode() & 0o004 != 0)
     {

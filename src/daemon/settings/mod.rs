@@ -21,7 +21,7 @@ use self::values::{at_least, one_or_many, seconds};
 use crate::detector::{Model, Site, SiteSettings};
 use crate::drift;
 
-const SYSTEM_FILE: &str = "/etc/phishd/phishd.toml";
+pub(super) const SYSTEM_FILE: &str = "/etc/phishd/phishd.toml";
 const SYSTEM_STATE: &str = "/var/lib/phishd";
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -109,7 +109,7 @@ pub struct Exceptions {
 pub struct Limits {
     #[serde(deserialize_with = "at_least::<1, _>")]
     pub connections: u32,
-    /// Large messages get three quarters of it, which must hold one of the largest size.
+    /// Large messages get five eighths of it, which must hold one of the largest size.
     #[serde(deserialize_with = "at_least::<32, _>")]
     pub buffer_mib: u32,
     #[serde(rename = "scan_seconds", deserialize_with = "seconds")]
@@ -194,12 +194,17 @@ fn default_state() -> PathBuf {
 impl Settings {
     /// Where `phishd model install` puts a model.
     pub fn installed_model(&self) -> PathBuf {
-        drift::installed::path(&self.state)
+        super::installed::path(&self.state)
     }
 
     /// The file of the model in force, or `None` for the built-in one.
     pub fn model_file(&self) -> Option<PathBuf> {
         self.model.clone().or_else(|| Some(self.installed_model()).filter(|path| path.exists()))
+    }
+
+    /// Where the model in force comes from, for a person to read.
+    pub fn model_origin(&self) -> String {
+        self.model_file().map_or("built in".to_owned(), |file| file.display().to_string())
     }
 
     pub fn feedback_socket(&self) -> PathBuf {
@@ -266,14 +271,15 @@ pub struct Source {
 }
 
 impl Source {
-    /// The package's settings file, unless it is certain that there is none.
-    pub fn system_file() -> Option<PathBuf> {
-        Path::new(SYSTEM_FILE).try_exists().unwrap_or(true).then(|| SYSTEM_FILE.into())
+    /// The file that was named, or else the package's unless it is certain that there is none.
+    pub fn file_in_force(&self) -> Option<&Path> {
+        let system = Some(Path::new(SYSTEM_FILE));
+        self.file.as_deref().or_else(|| system.filter(|file| file.try_exists().unwrap_or(true)))
     }
 
     pub fn load(&self) -> Result<Settings> {
         let mut settings =
-            self.file.as_deref().map_or_else(|| Ok(Settings::default()), file::read)?;
+            self.file_in_force().map_or_else(|| Ok(Settings::default()), file::read)?;
         if !self.listen.is_empty() {
             settings.listen.clone_from(&self.listen);
         }

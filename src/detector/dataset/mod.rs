@@ -1,6 +1,5 @@
 //! Labelled mail from a manifest's sources, grouped into campaigns, for training and measuring.
 
-pub mod batches;
 mod calibration;
 pub mod evaluation;
 mod manifest;
@@ -13,7 +12,7 @@ pub use self::calibration::{calibrate, shortfall, threshold_for};
 pub use self::manifest::{HoldOut, Manifest, Role, Source};
 pub use self::plan::{CROSS_VALIDATION_STEPS, Fitted, cross_validate, fit};
 use crate::corpus::campaigns::{self, Sketch};
-use crate::corpus::{self, Content, Label};
+use crate::corpus::{self, Content, Label, batches};
 use crate::mail::{Message, domain};
 
 /// Words that a text needs for its campaign to be told without the subject.
@@ -53,7 +52,10 @@ pub fn load<T: Send>(
     for (position, source) in manifest.sources.iter().enumerate() {
         let undo = manifest.undo(source)?;
         let before = samples.len();
-        let options = corpus::Options { received_only: source.label == Some(Label::Ham) };
+        let options = corpus::Options {
+            received_only: source.label == Some(Label::Ham),
+            ..Default::default()
+        };
         // A file that labels its own mail contributes only what has the label asked for.
         let is_asked_for = |label: Option<Label>| {
             label

@@ -21,6 +21,9 @@ pub struct Name {
     pub ambiguous: bool,
 }
 
+/// A label's length and first letter.
+type Shape = (usize, Option<u8>);
+
 #[derive(Clone, Default)]
 pub struct Brands {
     titles: Vec<String>,
@@ -29,8 +32,8 @@ pub struct Brands {
     /// By domain, and by the label of a `label.*`.
     owners: FxHashMap<String, Vec<BrandId>>,
     worldwide_owners: FxHashMap<String, Vec<BrandId>>,
-    /// The unambiguous names that are also a label of the brand's, by their length and first letter.
-    labels: FxHashMap<(usize, Option<u8>), Vec<(String, BrandId)>>,
+    /// The unambiguous names that are also a label of the brand's.
+    labels: FxHashMap<Shape, Vec<(String, BrandId)>>,
 }
 
 /// Folded text without spaces, and with the ASCII characters that pass for each other made one.

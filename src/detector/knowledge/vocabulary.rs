@@ -12,7 +12,7 @@ pub enum Meaning {
     Brand(BrandId),
 }
 
-/// The sections of `phrases.txt`.
+/// The sections of `phrases.txt`. There is room for 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {

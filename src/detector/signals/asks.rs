@@ -115,7 +115,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
                 ),
             );
         }
-        None if facts.sender.as_ref().is_some_and(|sender| sender.brands.is_empty()) => {
+        None if facts.sender.as_deref().is_some_and(|sender| sender.brands.is_empty()) => {
             let by_hand = [Topic::Reply, Topic::AdvanceFee, Topic::BossRequest, Topic::Extortion];
             let is_asked = by_hand.into_iter().any(|topic| facts.mentions(topic) > 0);
             found.measure(

@@ -69,7 +69,7 @@ fn claims(facts: &Facts<'_>, found: &mut Findings) -> Option<BrandId> {
     let is_own = |brand: &BrandId| {
         facts.is_sent_by(*brand)
             && (is_via
-                || facts.sender.as_ref().is_some_and(|sender| sender.is_of(*brand, knowledge)))
+                || facts.sender.as_deref().is_some_and(|sender| sender.is_of(*brand, knowledge)))
     };
     let borrowed =
         |named: Vec<BrandId>| named.first().copied().filter(|_| !named.iter().any(is_own));
@@ -125,7 +125,7 @@ fn is_branch(facts: &Facts<'_>) -> bool {
     };
     name.brands().next().is_some()
         && !facts.leads_away()
-        && facts.sender.as_ref().is_some_and(is_spelt)
+        && facts.sender.as_deref().is_some_and(is_spelt)
 }
 
 /// Some people share a brand's name, and their mailbox is made of both their names.

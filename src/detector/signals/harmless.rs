@@ -40,7 +40,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     if has_means
         || is_story
         || facts.leads_away()
-        || !facts.sender.as_ref().is_some_and(is_ordinary)
+        || !facts.sender.as_deref().is_some_and(is_ordinary)
     {
         return;
     }

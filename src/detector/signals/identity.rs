@@ -59,7 +59,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
     ]);
     found.measure(NAME_MATCHES_DOMAIN, f32::from(in_name && !is_imitation), "");
     found.measure(TEXT_NAMES_SENDER, f32::from(in_text && !is_imitation && !is_diverted), "");
-    let is_known = facts.sender.as_ref().is_some_and(|sender| {
+    let is_known = facts.sender.as_deref().is_some_and(|sender| {
         (sender.is_known() && !sender.is_free_mail())
             || (facts.site.owns(&sender.host) && !facts.leads_away())
     });
@@ -106,7 +106,7 @@ fn borrowed_roles(facts: &Facts<'_>, from: &Mailbox, found: &mut Findings) {
         .any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator));
     let is_entitled = facts
         .sender
-        .as_ref()
+        .as_deref()
         .is_some_and(|sender| facts.site.owns(&sender.host) || !sender.brands.is_empty());
     if is_administrator && !is_entitled && !facts.message.is_report {
         found.flag(

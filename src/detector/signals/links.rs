@@ -69,7 +69,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
             ),
             _ => {}
         }
-        let has_home = !facts.sender.as_ref().is_some_and(Party::is_free_mail);
+        let has_home = !facts.sender.as_deref().is_some_and(Party::is_free_mail);
         if has_home && main.place != Place::Reputable && !facts.links_home() {
             found.flag(NO_LINK_HOME, "has no link to the sender's own domain");
         }

@@ -18,7 +18,7 @@ const COMPARED: usize = 8;
 
 fn observe(facts: &Facts<'_>, found: &mut Findings) {
     let brands = &facts.knowledge.brands;
-    if let Some(title) = facts.sender.as_ref().and_then(|sender| imitated(sender, brands)) {
+    if let Some(title) = facts.sender.as_deref().and_then(|sender| imitated(sender, brands)) {
         found.flag(
             LOOK_ALIKE_SENDER,
             format_args!("sent from {}, which imitates {title}", facts.origin()),

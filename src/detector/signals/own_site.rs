@@ -45,7 +45,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         borrowed_names(facts, sender, found);
     }
     for party in
-        std::iter::once(sender).chain(facts.targets.iter().take(20).map(|target| &*target.party))
+        std::iter::once(sender).chain(facts.targets.iter().take(20).map(|target| &target.party))
     {
         if let Some(own) = site
             .settings

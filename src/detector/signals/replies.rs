@@ -29,7 +29,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         .take(4)
         .filter(|reply| reply.address != from.address && !reply.malformed)
     {
-        let party = Party::new(reply.domain(), facts.knowledge);
+        let party = facts.parties.of(reply.domain());
         // A list may take replies itself, or pass them to the author whose From it replaced.
         if is_list(headers, from)
             || (is_list(headers, reply) && !party.is_free_mail())
@@ -48,7 +48,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         } else if !is_senders(&party)
             && !facts
                 .sender
-                .as_ref()
+                .as_deref()
                 .is_some_and(|sender| sender.is_known() && !sender.is_free_mail())
         {
             found.flag(REPLY_TO_ELSEWHERE, format_args!("sends replies to {}", party.domain()));
@@ -79,7 +79,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         + facts.mentions(Topic::Refund)
         + facts.mentions(Topic::SecurityAlert)
         > 0;
-    let is_stranger = facts.sender.as_ref().is_none_or(Party::is_free_mail)
+    let is_stranger = facts.sender.as_deref().is_none_or(Party::is_free_mail)
         || (!identity::owns_its_name(found)
             && found.has_any(&[
                 brands::BRAND_IN_NAME,

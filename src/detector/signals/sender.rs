@@ -59,7 +59,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
         "has a warning or an offer for a sender's name",
     );
 
-    let Some(sender) = &facts.sender else { return };
+    let Some(sender) = facts.sender.as_deref() else { return };
     let (origin, spelling) = (sender.domain(), &facts.knowledge.spelling);
     if !sender.kinds.has(HostKind::Notifier) && sender.brands.is_empty() {
         let mailbox = from.local_part().split('+').next().unwrap_or_default();

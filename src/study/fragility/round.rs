@@ -6,10 +6,11 @@ use rayon::prelude::*;
 
 use super::pool::{CROSS, LEGACY, Pool};
 use super::split::{self, Split};
-use super::training::{Frozen, Inputs, Learner, Scored, Training};
+use super::training::{Frozen, Inputs, Learner, Training};
 use crate::detector::Model;
 use crate::study::figures::Curve;
 use crate::study::results::{Key, Results};
+use crate::study::scored::Scored;
 
 /// The paper runs its costlier side analyses on five seeds.
 const SIDE_SEEDS: u64 = 5;

@@ -14,8 +14,9 @@ use crate::detector::{Calibration, Model, Score, paper};
 use crate::learn::{
     Classifier, Forest, Matrix, Vectorizer, balanced_weights, forest, logistic, naive_bayes,
 };
-use crate::stats::{roc, threshold};
+use crate::stats::threshold;
 use crate::study::TARGET_FPR;
+use crate::study::scored::Scored;
 
 const TERMS: usize = 5000;
 const TREES: usize = 200;
@@ -204,31 +205,5 @@ impl Frozen<'_> {
                 Some(Model::paper(detector, calibration, description))
             }
         }
-    }
-}
-
-/// Scores by class, in the order of a [`Part`]. A measure is `None` without the mail that it needs.
-#[derive(Clone, Default)]
-pub struct Scored {
-    pub ham: Vec<f64>,
-    pub phish: Vec<f64>,
-}
-
-impl Scored {
-    pub fn auc(&self) -> Option<f64> {
-        roc::auc(&self.ham, &self.phish)
-    }
-
-    pub fn fpr(&self, threshold: f64) -> Option<f64> {
-        (!self.ham.is_empty()).then(|| threshold::share_above(&self.ham, threshold))
-    }
-
-    pub fn fnr(&self, threshold: f64) -> Option<f64> {
-        (!self.phish.is_empty()).then(|| 1.0 - threshold::share_above(&self.phish, threshold))
-    }
-
-    /// The share of phishing caught by the threshold that meets the target on this very ham.
-    pub fn caught_at_target(&self) -> Option<f64> {
-        Some(1.0 - self.fnr(threshold::quantile(&self.ham, TARGET_FPR)?)?)
     }
 }

@@ -67,6 +67,11 @@ impl<'a> Findings<'a> {
             .collect()
     }
 
+    /// Each job that diverged, with the number of seeds on which it did.
+    pub(super) fn diverged(&self) -> impl Iterator<Item = (&Job<'a>, usize)> {
+        self.jobs.iter().filter_map(|job| Some((job, self.band(job, &Scope::Own, DIVERGED)?.seeds)))
+    }
+
     /// Writes `results.csv` and `report.html`.
     pub fn save(&self, out: &Path) -> Result<()> {
         self.results.write_csv(&out.join("results.csv"))?;
@@ -102,6 +107,13 @@ impl<'a> Findings<'a> {
         }
         if self.jobs.iter().any(Job::is_reduced) {
             text += "* not run in full, so no reproduction of the paper\n";
+        }
+        for (job, seeds) in self.diverged() {
+            let (kind, dataset) = (job.kind, &job.dataset.name);
+            text += &format!(
+                "{kind} on {dataset}: {seeds} of {} seeds diverged, and are left out\n",
+                job.seeds
+            );
         }
         text
     }

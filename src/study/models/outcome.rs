@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::trial::{Part, Trial};
-use crate::stats::{roc, threshold};
+use crate::stats::threshold;
 use crate::study::TARGET_FPR;
+use crate::study::scored::{Scored, ratio};
 
 /// The paper's models decide for the likelier class.
 const DECISION: f64 = 0.5;
@@ -86,7 +87,7 @@ impl Outcome {
             let score = |row| score_of[&pool.identity(row)];
             let [ham, phish] =
                 pool.by_class(rows).map(|class| class.into_iter().map(score).collect());
-            Scores { ham, phish }
+            Scored { ham, phish }
         };
 
         let mut measurements = Vec::new();
@@ -96,11 +97,11 @@ impl Outcome {
         };
         let own = scores(&trial.split.test);
         let tested = self.test.len() as f64;
-        add(Scope::Own, &own.decisions());
+        add(Scope::Own, &decisions(&own));
         add(
             Scope::Own,
             &[
-                ("fpr_control", own.control_rate()),
+                ("fpr_control", control_rate(&own.ham)),
                 ("train_messages", Some(trial.split.train.len() as f64)),
                 ("train_seconds", Some(self.training.wall)),
                 ("train_cpu_seconds", Some(self.training.cpu)),
@@ -109,14 +110,14 @@ impl Outcome {
             ],
         );
         if !trial.data.external.is_empty() {
-            add(Scope::External, &scores(&trial.data.external).decisions());
+            add(Scope::External, &decisions(&scores(&trial.data.external)));
             let distinct = scores(&pool.distinct(&trial.data.external));
-            add(Scope::External, &[("accuracy_distinct", distinct.accuracy())]);
+            add(Scope::External, &[("accuracy_distinct", accuracy(&distinct))]);
         }
         if let Some(frozen) = threshold::quantile(&own.ham, TARGET_FPR) {
             for target in &trial.targets {
                 let scope = Scope::Transfer(target.dataset.name.clone());
-                add(scope.clone(), &scores(&target.rows).rates(frozen));
+                add(scope.clone(), &rates(&scores(&target.rows), frozen));
                 add(scope, &[("shared_messages", Some(target.shared as f64))]);
             }
         }
@@ -124,66 +125,45 @@ impl Outcome {
     }
 }
 
-struct Scores {
-    ham: Vec<f64>,
-    phish: Vec<f64>,
+fn accuracy(scored: &Scored) -> Option<f64> {
+    let errors = scored.false_positives(DECISION) + scored.false_negatives(DECISION);
+    ratio(scored.size() - errors, scored.size())
 }
 
-fn ratio(part: usize, whole: usize) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
+/// What a frozen threshold does at home: it is set on half the ham, and tried on the other half.
+fn control_rate(ham: &[f64]) -> Option<f64> {
+    let [set_on, tried_on] =
+        [0, 1].map(|half| ham.iter().copied().skip(half).step_by(2).collect_vec());
+    let frozen = threshold::quantile(&set_on, TARGET_FPR).filter(|_| !tried_on.is_empty())?;
+    Some(threshold::share_above(&tried_on, frozen))
 }
 
-impl Scores {
-    /// The false positives and the false negatives.
-    fn errors(&self, threshold: f64) -> (usize, usize) {
-        let flagged = |scores: &[f64]| scores.iter().filter(|&&score| score > threshold).count();
-        (flagged(&self.ham), self.phish.len() - flagged(&self.phish))
-    }
+fn decisions(scored: &Scored) -> [(&'static str, Option<f64>); 9] {
+    let (false_positives, false_negatives) =
+        (scored.false_positives(DECISION), scored.false_negatives(DECISION));
+    let caught = scored.phish.len() - false_negatives;
+    [
+        ("accuracy", accuracy(scored)),
+        // A model that flags nothing has a precision of 0, as in scikit-learn.
+        ("precision", ratio(caught, (caught + false_positives).max(1))),
+        ("recall", ratio(caught, scored.phish.len())),
+        ("f1", ratio(2 * caught, 2 * caught + false_positives + false_negatives)),
+        ("auc", scored.auc()),
+        ("false_positives", Some(false_positives as f64)),
+        ("false_negatives", Some(false_negatives as f64)),
+        ("test_messages", Some(scored.size() as f64)),
+        ("test_ham", Some(scored.ham.len() as f64)),
+    ]
+}
 
-    fn size(&self) -> usize {
-        self.ham.len() + self.phish.len()
-    }
-
-    fn accuracy(&self) -> Option<f64> {
-        let (false_positives, false_negatives) = self.errors(DECISION);
-        ratio(self.size() - false_positives - false_negatives, self.size())
-    }
-
-    /// What a frozen threshold does at home: it is set on half the ham, and tried on the other half.
-    fn control_rate(&self) -> Option<f64> {
-        let [set_on, tried_on] =
-            [0, 1].map(|half| self.ham.iter().copied().skip(half).step_by(2).collect_vec());
-        let frozen = threshold::quantile(&set_on, TARGET_FPR).filter(|_| !tried_on.is_empty())?;
-        Some(threshold::share_above(&tried_on, frozen))
-    }
-
-    fn decisions(&self) -> [(&'static str, Option<f64>); 9] {
-        let (false_positives, false_negatives) = self.errors(DECISION);
-        let caught = self.phish.len() - false_negatives;
-        [
-            ("accuracy", self.accuracy()),
-            // A model that flags nothing has a precision of 0, as in scikit-learn.
-            ("precision", ratio(caught, (caught + false_positives).max(1))),
-            ("recall", ratio(caught, self.phish.len())),
-            ("f1", ratio(2 * caught, 2 * caught + false_positives + false_negatives)),
-            ("auc", roc::auc(&self.ham, &self.phish)),
-            ("false_positives", Some(false_positives as f64)),
-            ("false_negatives", Some(false_negatives as f64)),
-            ("test_messages", Some(self.size() as f64)),
-            ("test_ham", Some(self.ham.len() as f64)),
-        ]
-    }
-
-    fn rates(&self, threshold: f64) -> [(&'static str, Option<f64>); 5] {
-        let (false_positives, false_negatives) = self.errors(threshold);
-        [
-            ("auc", roc::auc(&self.ham, &self.phish)),
-            ("fpr", ratio(false_positives, self.ham.len())),
-            ("fnr", ratio(false_negatives, self.phish.len())),
-            ("test_messages", Some(self.size() as f64)),
-            ("test_ham", Some(self.ham.len() as f64)),
-        ]
-    }
+fn rates(scored: &Scored, threshold: f64) -> [(&'static str, Option<f64>); 5] {
+    [
+        ("auc", scored.auc()),
+        ("fpr", scored.fpr(threshold)),
+        ("fnr", scored.fnr(threshold)),
+        ("test_messages", Some(scored.size() as f64)),
+        ("test_ham", Some(scored.ham.len() as f64)),
+    ]
 }
 
 #[cfg(test)]
@@ -192,12 +172,12 @@ mod tests {
 
     #[test]
     fn the_metrics_follow_the_papers_equations() {
-        let scores = Scores { ham: vec![0.1, 0.2, 0.5, 0.7], phish: vec![0.3, 0.4, 0.6, 0.8, 0.9] };
+        let scores = Scored { ham: vec![0.1, 0.2, 0.5, 0.7], phish: vec![0.3, 0.4, 0.6, 0.8, 0.9] };
         let expected =
             [6.0 / 9.0, 3.0 / 4.0, 3.0 / 5.0, 6.0 / 9.0, 15.0 / 20.0, 1.0, 2.0, 9.0, 4.0];
-        assert_eq!(scores.decisions().map(|(_, value)| value), expected.map(Some));
+        assert_eq!(decisions(&scores).map(|(_, value)| value), expected.map(Some));
         assert_eq!(
-            scores.rates(0.35).map(|(_, value)| value),
+            rates(&scores, 0.35).map(|(_, value)| value),
             [0.75, 0.5, 0.2, 9.0, 4.0].map(Some)
         );
     }

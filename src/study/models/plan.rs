@@ -27,7 +27,7 @@ pub struct Options {
     /// Passes over the training mail [default: the paper's 5, and 10 for gcn]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub epochs: Vec<PerModel<NonZeroUsize>>,
-    /// Read at most N tokens of a message [default: 200 for rnn and lstm, 512 for transformers]
+    /// Read at most N tokens of a message [default and most: 200 for rnn and lstm, 512 for transformers]
     #[arg(long, value_name = "N", value_delimiter = ',', alias = "max-tokens")]
     pub tokens: Vec<PerModel<NonZeroUsize>>,
     /// Adam's learning rate [default: the paper's 0.01, and 5e-5 for transformers]

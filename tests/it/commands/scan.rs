@@ -40,6 +40,36 @@ fn an_unreadable_path_is_named_and_the_rest_is_still_scored() {
 }
 
 #[test]
+fn a_message_scores_the_same_with_any_line_ends() {
+    let folder = Scratch::new();
+    let text = std::fs::read_to_string(project_file("examples/phish-account.eml")).unwrap();
+    let [lf, crlf, cr] = ["\n", "\r\n", "\r"].map(|end| {
+        folder.write("one.eml", text.replace('\n', end));
+        command(&folder, "scan --json --explain one.eml").succeeds()
+    });
+    assert_eq!((&crlf, &cr), (&lf, &lf));
+}
+
+#[test]
+fn a_table_is_scanned_whatever_its_labels() {
+    let folder = Scratch::new();
+    folder.write("mail.csv", "body,label\nLunch at noon?,personal\nYour parcel waits,unsure\n");
+    assert_eq!(json_lines(&command(&folder, "scan --json mail.csv").succeeds()).len(), 2);
+}
+
+#[test]
+fn the_signals_shown_are_those_of_the_message_that_gave_the_score() {
+    let folder = Scratch::new();
+    let explain = |raw: &[u8]| {
+        json_lines(&command(&folder, "scan --json --explain").run_with(raw).succeeded()).remove(0)
+    };
+    let phish = Mail::phish(1).bytes();
+    let cover = b"From: Ann <ann@gmail.com>\r\nSubject: IS THIS GENUINE\r\nContent-Type: message/rfc822\r\n\r\n";
+    let (alone, attached) = (explain(&phish), explain(&[cover, &phish[..]].concat()));
+    assert_eq!((&attached["score"], &attached["signals"]), (&alone["score"], &alone["signals"]));
+}
+
+#[test]
 fn mail_cannot_write_control_codes_to_the_terminal() {
     let folder = Scratch::new();
     let mail = Mail::phish(1).header("From", "PayPal <a@x\u{1b}[2J.example>");

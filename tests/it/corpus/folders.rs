@@ -73,7 +73,7 @@ fn maildir(folders: &[&str]) -> Scratch {
 }
 
 fn folders(path: &Path, received_only: bool) -> Vec<String> {
-    let items = corpus::read(path, &Options { received_only });
+    let items = corpus::read(path, &Options { received_only, ..Options::default() });
     items.map(|item| item.unwrap().folder.unwrap()).collect()
 }
 

@@ -12,7 +12,8 @@ use crate::study::fragility::pool::LEGACY;
 use crate::study::fragility::round::{Findings, Round};
 use crate::study::fragility::section::{Outcome, Section};
 use crate::study::fragility::split::{Part, Split};
-use crate::study::fragility::training::{Frozen, Inputs, Learner, Scored};
+use crate::study::fragility::training::{Frozen, Inputs, Learner};
+use crate::study::scored::Scored;
 
 const NAME: &str = "monitor";
 pub const EXPERIMENT: Experiment =

@@ -10,7 +10,7 @@ use crate::study::fragility::pool::{CROSS, LEGACY, LLM};
 use crate::study::fragility::round::{Findings, Round};
 use crate::study::fragility::section::{Outcome, Section};
 use crate::study::fragility::split::sample;
-use crate::study::fragility::training::Scored;
+use crate::study::scored::Scored;
 
 const NAME: &str = "prevalence";
 pub const EXPERIMENT: Experiment =

@@ -1,5 +1,5 @@
 //! A pretrained encoder with a new classifier on top, all of which is trained. BERT has the head
-//! that the paper describes; the other two have Hugging Face's for sequence classification.
+//! that the paper describes, after its pooler; the others have Hugging Face's for sequence classification.
 
 use anyhow::{Result, anyhow, ensure};
 use candle_core::Tensor;

@@ -4,8 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::study::models::Kind;
-use crate::study::models::findings::{DIVERGED, Findings};
-use crate::study::models::outcome::Scope;
+use crate::study::models::findings::Findings;
 use crate::study::models::plan::Job;
 use crate::study::models::trial::Split;
 use crate::study::page;
@@ -14,8 +13,7 @@ use crate::study::page;
 pub fn reductions(findings: &Findings) -> Markup {
     let reduced = findings.jobs.iter().filter(|job| job.is_reduced());
     let reduced = reduced.map(|job| (&job.condition, job.kind.title())).unique().into_group_map();
-    let diverged = (findings.jobs.iter())
-        .filter_map(|job| Some((job, findings.band(job, &Scope::Own, DIVERGED)?.seeds)));
+
     html! {
         @if !reduced.is_empty() {
             div.note {
@@ -25,7 +23,7 @@ pub fn reductions(findings: &Findings) -> Markup {
                 } }
             }
         }
-        @for (job, seeds) in diverged {
+        @for (job, seeds) in findings.diverged() {
             p.note {
                 (job.kind.title()) " diverged on " (job.dataset.name) " for " (seeds) " of " (job.seeds)
                 " seeds, which its results leave out: it overflowed, or gave all mail one score. A lower " code { "--learning-rate" } " may help."
@@ -86,7 +84,7 @@ pub fn choices(findings: &Findings) -> Markup {
             li { "The paper's CNN has no convolution, so ours is the dense network that it describes. That, the RNN and the LSTM start as Keras's layers do. The recurrent two know the " (vocabulary) " most frequent words and read the last 200 of a message." }
             li { "The paper does not say how the GCN's edges are made. Ours lead to each message from itself and from the 10 training messages nearest by the cosine of their TF-IDF, and a layer takes the mean over them. No edge uses a label or starts at a test message." }
             li { "Transformers are the base models, uncased for BERT and DistilBERT, and read up to 512 tokens. For DistilBERT and RoBERTa we take the “automatically tuned” learning rate to be the default of Hugging Face's trainer: 5 × 10⁻⁵, falling linearly to zero." }
-            li { "phishd's own learner starts from nothing and sees only the same text, without the headers and link targets that it uses in service. Held-out folds of the training part choose its threshold and two of its settings." }
+            li { "phishd's own learner starts from nothing and reads the first 300 words of the same text, without the headers and link targets that it uses in service. Held-out folds of the training part choose its threshold and two of its settings." }
         }
     }
 }

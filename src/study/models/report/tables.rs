@@ -160,7 +160,7 @@ pub fn time(findings: &Findings) -> Markup {
             @if ON_GPU { "Ours is elapsed time. " }
             @else { "Ours is processor time, summed over threads, which other work on the machine inflates far less than elapsed time. " }
             code { "results.csv" } " has both. "
-            "The paper's is elapsed time on Google Colab. Times for models on TF-IDF leave out tokenising; the rest start from the text."
+            "The paper's is elapsed time on Google Colab. The classical models' times leave out tokenising and TF-IDF, those of the CNN and the GCN only tokenising; the rest start from the text."
         }
         (training.draw(findings))
         (prediction.draw(findings))
