@@ -94,6 +94,16 @@ fn adapting_on_ham_alone_ends_its_false_alarms_and_keeps_phishing() {
 }
 
 #[test]
+fn a_model_that_keeps_its_threshold_claims_no_new_target() {
+    let folder = Scratch::new();
+    folder.write("ham.mbox", mbox((0..40).map(Mail::ham)));
+    command(&folder, "train --base builtin --ham ham.mbox --target 0.1% --out site.model")
+        .succeeds();
+    let shown = command(&folder, "model --model site.model").succeeds();
+    assert!(shown.contains("for 0.50% of"), "{shown}");
+}
+
+#[test]
 fn copies_of_one_campaign_do_not_narrow_an_interval() {
     let folder = Scratch::new();
     folder.write("varied.mbox", mbox((0..100).map(Mail::ham)));

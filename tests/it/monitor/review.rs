@@ -93,3 +93,13 @@ fn a_sample_keeps_its_text_only_by_a_setting() {
         assert_eq!(daemon.command(["review", "--list"]).succeeds().contains("at lunch"), kept);
     }
 }
+
+#[test]
+fn a_sample_does_not_give_its_verdict_away() {
+    let daemon = start(QUICK);
+    let outcome = receive(&daemon, [Mail::phish(0)]).remove(0);
+    daemon.wait_for_metric("phishd_audit_pending", 1.0);
+    let sample = daemon.command(["review", "--list"]).succeeds();
+    assert!(outcome.header("X-Phishd-Report").unwrap().contains("worded"));
+    assert!(sample.contains("link_hosts") && !sample.contains("worded"), "{sample}");
+}
