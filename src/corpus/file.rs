@@ -123,7 +123,9 @@ pub fn read(Entry { path, place }: Entry, options: Options) -> Result<Items> {
 fn format(name: &str, place: &Place, head: &[u8]) -> Format {
     let named = |extensions: &[&str]| extensions.iter().any(|ending| name.ends_with(ending));
     let head = head.trim_ascii_start();
-    if matches!(place, Place::Maildir(_)) {
+    if head.is_empty() && !named(&[".csv", ".tsv"]) {
+        Format::NoMail
+    } else if matches!(place, Place::Maildir(_)) {
         Format::Message
     } else if named(&[".csv", ".tsv"]) {
         Format::Table
@@ -137,7 +139,7 @@ fn format(name: &str, place: &Place, head: &[u8]) -> Format {
         Format::TrecIndex
     } else if *place == Place::Named && table::opens(head) {
         Format::Table
-    } else if *place == Place::Named && !head.is_empty() {
+    } else if *place == Place::Named {
         Format::Message
     } else {
         Format::NoMail

@@ -51,6 +51,14 @@ fn a_message_scores_the_same_with_any_line_ends() {
 }
 
 #[test]
+fn an_empty_file_gets_no_verdict() {
+    let folder = Scratch::new();
+    folder.write("lost.eml", "");
+    let ran = command(&folder, "scan lost.eml").run();
+    assert!(ran.code == 2 && ran.stderr.contains("found no mail"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_table_is_scanned_whatever_its_labels() {
     let folder = Scratch::new();
     folder.write("mail.csv", "body,label\nLunch at noon?,personal\nYour parcel waits,unsure\n");
