@@ -14,3 +14,10 @@ pub mod mail;
 pub mod milter;
 pub mod stats;
 pub mod study;
+
+/// Settings for a property test that tries the same cases on every run, and writes no file.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

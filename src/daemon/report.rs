@@ -90,14 +90,11 @@ fn fold(report: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn text_from_mail_stays_inside_its_quotes(reason in "[a-c \r\n\t\0\"\\\\;=?é\u{202e}]{0,400}") {

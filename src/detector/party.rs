@@ -29,6 +29,11 @@ impl<'a> Parties<'a> {
             party
         })
     }
+
+    /// The domain of a mail address.
+    pub fn of_address(&self, address: &str) -> Rc<Party> {
+        self.of(&domain::to_ascii(address.rsplit('@').next().unwrap_or_default()))
+    }
 }
 
 pub struct Party {
@@ -44,7 +49,7 @@ pub struct Party {
 }
 
 impl Party {
-    pub fn new(host: &str, knowledge: &Knowledge) -> Self {
+    fn new(host: &str, knowledge: &Knowledge) -> Self {
         let host = &host[host.ceil_char_boundary(host.len().saturating_sub(253))..];
         let registered = domain::registrable(host);
         let kinds = knowledge.host(host);
@@ -64,11 +69,6 @@ impl Party {
             is_hosted,
             host: host.to_owned(),
         }
-    }
-
-    /// The domain of a mail address.
-    pub fn of_address(address: &str, knowledge: &Knowledge) -> Self {
-        Self::new(&domain::to_ascii(address.rsplit('@').next().unwrap_or_default()), knowledge)
     }
 
     /// The brand that owns it. A brand's own name under an established suffix is taken for a regional

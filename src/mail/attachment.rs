@@ -103,7 +103,7 @@ impl<'a> Inspector<'a> {
             Format::Page => self.take(part.body(true, self.edit), &mut file),
             Format::Calendar => {
                 let bytes = part.decoded(usize::MAX);
-                let entry = calendar_text(&String::from_utf8_lossy(&bytes));
+                let entry = calendar_text(&decode::utf8(&bytes));
                 self.take(Body::from_plain(&(self.edit)(&entry)), &mut file);
             }
             Format::Pdf => {
@@ -214,8 +214,7 @@ fn list_archive(zip: &[u8], file: &mut Attachment) {
         let Some((entry, rest)) = zip[at..].split_first_chunk::<46>() else { return };
         let length = usize::from(u16::from_le_bytes([entry[28], entry[29]]));
         if let Some(name) = rest.get(..length) {
-            file.archived
-                .push(String::from_utf8_lossy(&name[length.saturating_sub(255)..]).into_owned());
+            file.archived.push(decode::utf8(&name[length.saturating_sub(255)..]).into_owned());
             file.encrypted |= entry[8] & 1 == 1;
         }
     }

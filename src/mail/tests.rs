@@ -1,7 +1,6 @@
 //! What a reader would see is what the parser must see.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::fold::fold;
 use super::*;
@@ -277,7 +276,7 @@ fn mail_like() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, ..crate::seeded() })]
 
     #[test]
     fn line_ends_change_nothing(raw in mail_like()) {

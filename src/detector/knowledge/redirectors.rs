@@ -105,6 +105,5 @@ fn parameter(query: &str, name: &str) -> Option<String> {
 }
 
 fn from_base64(value: &str) -> String {
-    String::from_utf8_lossy(&decode::base64(value.replace('-', "+").replace('_', "/").as_bytes()))
-        .into_owned()
+    decode::utf8(&decode::base64(value.replace('-', "+").replace('_', "/").as_bytes())).into_owned()
 }

@@ -158,7 +158,7 @@ fn signatories(facts: &Facts<'_>) -> Vec<BrandId> {
 fn answers_reach(facts: &Facts<'_>, brand: BrandId, is_own: bool) -> bool {
     let offered =
         facts.message.mail_links.iter().chain(facts.reply_to.iter().map(|reply| &reply.address));
-    offered.take(50).map(|address| Party::of_address(address, facts.knowledge)).all(|party| {
+    offered.take(50).map(|address| facts.parties.of_address(address)).all(|party| {
         party.brands.contains(&brand)
             || party.kinds.has(HostKind::Tracker)
             || (is_own && !party.is_free_mail())

@@ -60,7 +60,7 @@ fn observe(facts: &Facts<'_>, found: &mut Findings) {
 
     let is_other_free_mail = |address: &str| {
         !address.eq_ignore_ascii_case(&from.address)
-            && Party::of_address(address, facts.knowledge).is_free_mail()
+            && facts.parties.of_address(address).is_free_mail()
     };
     let asks_for_mail = facts.mentions(Topic::Reply) + facts.mentions(Topic::AdvanceFee) > 0;
     if asks_for_mail && addresses(&message.text).take(MAX_ADDRESSES).any(is_other_free_mail) {

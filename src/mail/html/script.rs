@@ -35,13 +35,10 @@ pub fn inspect(script: &[u8], body: &mut Body) {
     body.markup.redirects += usize::from(redirects);
     body.markup.encoded_scripts += usize::from(decodes);
     if redirects || decodes {
-        body.add_links(Link::find_in(&String::from_utf8_lossy(script), Origin::Attachment));
+        body.add_links(Link::find_in(&decode::utf8(script), Origin::Attachment));
     }
     // "aHR0c" is how base64 begins "http".
     for literal in script.split(|byte| b"\"'`".contains(byte)).filter(|s| s.starts_with(b"aHR0c")) {
-        body.add_links(Link::parse(
-            &String::from_utf8_lossy(&decode::base64(literal)),
-            Origin::Attachment,
-        ));
+        body.add_links(Link::parse(&decode::utf8(&decode::base64(literal)), Origin::Attachment));
     }
 }
