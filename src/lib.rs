@@ -1,8 +1,8 @@
 //! A phishing filter for Postfix and Sendmail that measures its own false-positive rate.
 //!
 //! Each module imports only from those listed after it: [`cli`], [`daemon`], [`study`], [`drift`],
-//! [`detector`], [`milter`], [`corpus`], [`mail`], [`learn`], [`stats`]. `docs/architecture.md`
-//! follows a message through them.
+//! [`detector`], [`milter`], [`corpus`], [`mail`], [`learn`], [`stats`], `lists`.
+//! `docs/architecture.md` follows a message through them.
 
 pub mod cli;
 pub mod corpus;
@@ -10,6 +10,7 @@ pub mod daemon;
 pub mod detector;
 pub mod drift;
 pub mod learn;
+mod lists;
 pub mod mail;
 pub mod milter;
 pub mod stats;

@@ -35,6 +35,7 @@ pub struct Metrics {
     pub connections: IntGauge,
     pub buffered_bytes: IntGauge,
     pub last_reload_successful: IntGauge,
+    pub restart_needed: IntGauge,
     pub protection_active: IntGauge,
     threshold: Gauge,
     model: IntGaugeVec,
@@ -125,6 +126,10 @@ impl Metrics {
             last_reload_successful: gauge(
                 "phishd_last_reload_successful",
                 "0 if the files on disk were refused and older ones are in force.",
+            )?,
+            restart_needed: gauge(
+                "phishd_restart_needed",
+                "1 while a changed setting waits for a restart.",
             )?,
             protection_active: gauge(
                 "phishd_protection_active",

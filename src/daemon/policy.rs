@@ -35,32 +35,19 @@ impl Skip {
     /// for its listener, then the narrowest network. A hop that is named or listed by its own address
     /// stays internal if it logs in, or its verdicts would be deleted as those of outgoing mail.
     pub fn of(envelope: &Envelope, settings: &Settings) -> Option<Self> {
-        let Settings { outgoing, internal, exceptions, .. } = settings;
-        let named = |names: &[Line]| {
-            names.iter().any(|name| name.0.eq_ignore_ascii_case(&envelope.daemon_name))
-        };
+        let Settings { internal, exceptions, .. } = settings;
         let is_the_client = |Network(hop): &Network| {
             hop.prefix_len() == hop.max_prefix_len()
                 && Some(hop.addr()) == envelope.client
                 && !hop.addr().is_loopback()
         };
-        if named(&internal.daemon_names)
-            || (envelope.logged_in && internal.networks.iter().any(is_the_client))
-        {
-            return Some(Self::Internal);
+        let by_listener = Self::of_listener(&envelope.daemon_name, settings);
+        if envelope.logged_in {
+            let is_hop =
+                by_listener == Some(Self::Internal) || internal.networks.iter().any(is_the_client);
+            return Some(if is_hop { Self::Internal } else { Self::Outgoing });
         }
-        if envelope.logged_in || named(&outgoing.daemon_names) {
-            return Some(Self::Outgoing);
-        }
-        let by_network = [
-            (&exceptions.relays, Self::Relay),
-            (&outgoing.networks, Self::Outgoing),
-            (&internal.networks, Self::Internal),
-        ];
-        let matches = by_network
-            .into_iter()
-            .filter_map(|(list, skip)| Some((narrowest(list, envelope.client?)?, skip)));
-        if let Some((_, skip)) = matches.max_by_key(|&(prefix, _)| prefix) {
+        if let Some(skip) = by_listener.or_else(|| Self::of_network(envelope.client?, settings)) {
             return Some(skip);
         }
         // All of them, or a phisher would add abuse@ to the recipients.
@@ -73,6 +60,29 @@ impl Skip {
             && recipients.peek().is_some()
             && recipients.all(exempt))
         .then_some(Self::Recipient)
+    }
+
+    /// What the MTA's name for a listener makes of the mail that it takes.
+    pub fn of_listener(name: &str, settings: &Settings) -> Option<Self> {
+        let lists = [
+            (&settings.internal.daemon_names, Self::Internal),
+            (&settings.outgoing.daemon_names, Self::Outgoing),
+        ];
+        let is_listed =
+            |names: &[Line]| names.iter().any(|listed| listed.0.eq_ignore_ascii_case(name));
+        lists.into_iter().find_map(|(names, skip)| is_listed(names).then_some(skip))
+    }
+
+    /// What the narrowest network that holds `client` makes of its mail.
+    pub fn of_network(client: IpAddr, settings: &Settings) -> Option<Self> {
+        let lists = [
+            (&settings.exceptions.relays, Self::Relay),
+            (&settings.outgoing.networks, Self::Outgoing),
+            (&settings.internal.networks, Self::Internal),
+        ];
+        let matches =
+            lists.into_iter().filter_map(|(list, skip)| Some((narrowest(list, client)?, skip)));
+        matches.max_by_key(|&(prefix, _)| prefix).map(|(_, skip)| skip)
     }
 }
 

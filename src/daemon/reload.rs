@@ -61,16 +61,19 @@ impl Reloader {
 
     /// Reads the settings, and from now on watches them and the files that they name. Those that need
     /// a restart stay as they are in `running`.
-    pub fn settings(&mut self, running: Option<&Settings>) -> Result<Settings> {
+    pub fn settings(&mut self, running: Option<&Filter>) -> Result<Settings> {
         let stamped = |path: PathBuf| {
             let stamp = stamp(&path);
             (path, stamp)
         };
         self.watched = vec![stamped(self.source.file.clone().unwrap_or(SYSTEM_FILE.into()))];
         let mut settings = self.source.load()?;
-        let ignored = running.map(|running| settings.keep_fixed(running)).unwrap_or_default();
-        if !ignored.is_empty() {
-            tracing::warn!(settings = %ignored.join(","), "restart_needed");
+        if let Some(filter) = running {
+            let ignored = settings.keep_fixed(&filter.loaded.load().settings);
+            filter.metrics.restart_needed.set((!ignored.is_empty()).into());
+            if !ignored.is_empty() {
+                tracing::warn!(settings = %ignored.join(","), "restart_needed");
+            }
         }
         let model = settings.model.clone().unwrap_or_else(|| settings.installed_model());
         self.watched.extend(
@@ -98,8 +101,7 @@ impl Reloader {
     }
 
     fn reload(&mut self, filter: &Filter) {
-        let outcome =
-            self.settings(Some(&filter.loaded.load_full().settings)).and_then(Loaded::new);
+        let outcome = self.settings(Some(filter)).and_then(Loaded::new);
         let metrics = &filter.metrics;
         let successful = outcome.is_ok();
         match outcome {

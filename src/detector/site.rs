@@ -7,6 +7,7 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::knowledge::Knowledge;
+use crate::lists::one_or_many;
 use crate::mail::{Headers, Mailbox, Verifier, domain};
 
 /// The `[site]` table of the settings.
@@ -14,10 +15,12 @@ use crate::mail::{Headers, Mailbox, Verifier, domain};
 #[serde(default, deny_unknown_fields)]
 pub struct SiteSettings {
     /// The site's own domains; each covers its subdomains.
+    #[serde(deserialize_with = "one_or_many")]
     pub domains: Vec<String>,
     /// People whose names phishing borrows.
     pub people: Vec<Person>,
     /// Domains whose authenticated mail may carry one of the site's addresses or names in From.
+    #[serde(deserialize_with = "one_or_many")]
     pub third_parties: Vec<String>,
     pub verifiers: Vec<Verifier>,
     /// A folder of files that add to the built-in knowledge.

@@ -85,6 +85,9 @@ fn judge(metrics: &str, loaded: &Loaded, findings: &mut Findings) {
     } else {
         findings.ok("the daemon runs this model");
     }
+    if sum("phishd_restart_needed") > 0.0 {
+        findings.warn("a changed setting waits for a restart of the daemon; its log says which");
+    }
     if sum("phishd_store_up") == 0.0 {
         findings.warn(
             "the monitor cannot write to its store, so evidence is lost; the daemon's log says why",

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{Findings, not_listed, reaches};
-use crate::daemon::settings::Settings;
+use crate::daemon::settings::{Endpoint, Settings};
 
 /// The value of a field in `A=1, B=2`. Sendmail reads only the first letter of a field's name.
 fn field(fields: &str, letter: char) -> Option<&str> {
@@ -36,6 +36,13 @@ pub(super) fn check(file: &Path, settings: &Settings, findings: &mut Findings) -
         findings.fail(unlisted());
         return Ok(());
     };
+    let socket = field(fields, 'S').unwrap_or_default();
+    if let Ok(Endpoint::Tcp { host, port }) = socket.parse()
+        && !(socket.to_lowercase().starts_with("inet") && socket.contains('@'))
+    {
+        let family = if host.contains(':') { "inet6" } else { "inet" };
+        bail!("Sendmail cannot use S={socket}: write S={family}:{port}@{host}");
+    }
     let everywhere = lines("O InputMailFilters=").next_back().unwrap_or_default();
     let uses = |port: &&str| {
         field(port, 'I')

@@ -2,11 +2,16 @@
 
 use std::net::Ipv4Addr;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
+use nix::unistd::User;
+
+use super::access::{self, Right};
 use super::{Findings, addresses};
 use crate::daemon::listen::group_id;
+use crate::daemon::policy::Skip;
 use crate::daemon::reload::Loaded;
-use crate::daemon::settings::{Action, Endpoint, Source};
+use crate::daemon::settings::{Action, Endpoint, Network, Settings, Source};
 
 pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
     let Loaded { settings, model, .. } = loaded;
@@ -30,6 +35,7 @@ pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
     {
         findings.fail(format!("every user can read the store's password in {file}; move it to .pgpass in the daemon's home"));
     }
+    unreadable(source, settings, findings);
     let action = settings.policy.action;
     if matches!(action, Action::Quarantine | Action::Reject) && !model.calibration().on_site {
         findings.warn(format!(
@@ -50,21 +56,51 @@ pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
             "an entry of exceptions.senders has no domain, so anyone with a domain can match it",
         );
     }
-    if settings
-        .internal
-        .networks
-        .iter()
-        .any(|network| network.0.contains(&std::net::IpAddr::from(Ipv4Addr::LOCALHOST)))
+    let exempt =
+        [&settings.outgoing.networks, &settings.internal.networks, &settings.exceptions.relays];
+    for Network(network) in
+        exempt.into_iter().flatten().filter(|network| network.0.prefix_len() == 0)
     {
+        findings.warn(format!("no mail is scored from {network}, which is every address"));
+    }
+    if Skip::of_network(Ipv4Addr::LOCALHOST.into(), settings) == Some(Skip::Internal) {
         findings.warn(
             "internal.networks holds 127.0.0.1, so mail from local programs passes unseen too; prefer internal.daemon_names",
         );
+    }
+    if settings.listen.is_empty() {
+        findings.warn("listen is empty, so the daemon starts only if systemd passes it a socket");
     }
     for endpoint in &settings.listen {
         if let Endpoint::Tcp { host, port } = endpoint
             && addresses(host, *port).iter().any(|address| !address.ip().is_loopback())
         {
             findings.warn(format!("{endpoint} is open to other hosts, and milters have no login; let only your MTAs reach it"));
+        }
+    }
+}
+
+/// Root can read what the daemon cannot, and the daemon runs as the owner of its state directory.
+fn unreadable(source: &Source, settings: &Settings, findings: &mut Findings) {
+    let owner =
+        settings.state.metadata().ok().and_then(|state| User::from_uid(state.uid().into()).ok()?);
+    let Some(User { name, .. }) = owner else { return };
+    let knowledge =
+        settings.site.knowledge.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+    let knowledge =
+        knowledge.map(|file| file.path()).filter(|file| file.extension() == Some("txt".as_ref()));
+    for file in source
+        .file_in_force()
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(settings.model_file())
+        .chain(knowledge)
+    {
+        if let Some(obstacle) = access::obstacle(&name, Right::Read, &file, None) {
+            findings.fail(format!(
+                "the daemon's user, {name}, has no access to {}; change its owner or mode",
+                obstacle.display()
+            ));
         }
     }
 }

@@ -11,14 +11,27 @@ use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::Settings;
 
+/// It shows every setting, in its section.
+const SHIPPED: &str = include_str!("../../../conf/phishd.toml");
+
 /// What is wrong, and at which byte.
 struct Fault(usize, String);
 
-impl From<toml::de::Error> for Fault {
-    fn from(error: toml::de::Error) -> Self {
-        let message = unknown_key(error.message()).unwrap_or_else(|| error.message().to_owned());
-        Self(error.span().map_or(0, |span| span.start), message)
+impl Fault {
+    fn new(error: &toml::de::Error, text: &str) -> Self {
+        let span = error.span().unwrap_or_default();
+        let message = match error.message() {
+            "duplicate key" => set_twice(text.get(span.clone()).unwrap_or_default()),
+            message => unknown_key(message).unwrap_or_else(|| {
+                message.replace("expected f64", "expected a bare number; 0.5% is 0.005")
+            }),
+        };
+        Self(span.start, message)
     }
+}
+
+fn set_twice(name: &str) -> String {
+    format!("\"{name}\" is set twice; join the two")
 }
 
 pub(super) fn read(path: &Path) -> Result<Settings> {
@@ -35,9 +48,9 @@ pub(super) fn read(path: &Path) -> Result<Settings> {
 }
 
 fn parse(text: &str) -> Result<Settings, Fault> {
-    let mut table = DeTable::parse(text)?;
+    let mut table = DeTable::parse(text).map_err(|error| Fault::new(&error, text))?;
     fold_keys(table.get_mut())?;
-    Ok(Settings::deserialize(Deserializer::from(table))?)
+    Settings::deserialize(Deserializer::from(table)).map_err(|error| Fault::new(&error, text))
 }
 
 /// Makes `Subject-Tag` read as `subject_tag`, at every depth.
@@ -46,7 +59,7 @@ fn fold_keys(table: &mut DeTable) -> Result<(), Fault> {
         fold_value(value.get_mut())?;
         let name = key.get_ref().to_lowercase().replace('-', "_");
         if table.insert(Spanned::new(key.span(), name.clone().into()), value).is_some() {
-            return Err(Fault(key.span().start, format!("\"{name}\" is set twice")));
+            return Err(Fault(key.span().start, set_twice(&name)));
         }
     }
     Ok(())
@@ -64,11 +77,30 @@ fn fold_value(value: &mut DeValue) -> Result<(), Fault> {
 fn unknown_key(message: &str) -> Option<String> {
     let mut names = message.strip_prefix("unknown field ")?.split('`').skip(1).step_by(2);
     let (key, known) = (names.next()?, names.collect::<Vec<_>>());
+    if let Some(place) = place_of(key) {
+        return Some(format!("the setting \"{key}\" belongs {place}"));
+    }
     let distance = |name: &&&str| strsim::damerau_levenshtein(key, name);
     Some(match known.iter().min_by_key(distance).filter(|name| distance(name) <= 2) {
         Some(name) => format!("unknown setting \"{key}\"; did you mean \"{name}\"?"),
         None => format!("unknown setting \"{key}\"; this section takes {}", known.join(", ")),
     })
+}
+
+/// Where the shipped file has `key`.
+fn place_of(key: &str) -> Option<String> {
+    let (mut section, mut places) = (None, Vec::new());
+    for line in SHIPPED.lines() {
+        if line.starts_with('[') {
+            section = Some(line);
+        } else if line.trim_start_matches(['#', ' ']).starts_with(&format!("{key} = ")) {
+            places.push(
+                section
+                    .map_or("above the first section".to_owned(), |name| format!("under {name}")),
+            );
+        }
+    }
+    (!places.is_empty()).then(|| places.join(" or "))
 }
 
 #[cfg(test)]
@@ -87,17 +119,15 @@ mod tests {
 
     #[test]
     fn the_shipped_file_states_the_defaults() {
-        let shipped = include_str!("../../../conf/phishd.toml");
-        assert_eq!(load(shipped), Ok(Settings::default()));
-        let defaults = regex::Regex::new(r"(?m)^#(\w+ = )").unwrap().replace_all(shipped, "$1");
-        assert_ne!(defaults, shipped);
+        assert_eq!(load(SHIPPED), Ok(Settings::default()));
+        let defaults = regex::Regex::new(r"(?m)^#(\w+ = )").unwrap().replace_all(SHIPPED, "$1");
+        assert_ne!(defaults, SHIPPED);
         assert_eq!(load(&*defaults), Ok(Settings::default()));
     }
 
     #[test]
     fn the_examples_in_the_shipped_file_are_valid() {
-        let shipped = include_str!("../../../conf/phishd.toml");
-        let examples = regex::Regex::new(r"(?m)^#   (\w+ = )").unwrap().replace_all(shipped, "$1");
+        let examples = regex::Regex::new(r"(?m)^#   (\w+ = )").unwrap().replace_all(SHIPPED, "$1");
         assert_ne!(load(&*examples).unwrap(), Settings::default());
     }
 
@@ -141,11 +171,24 @@ mod tests {
                 "[exceptions]\nrelays = ['10.0.0.0/33']",
                 "phishd.toml:2: \"10.0.0.0/33\" is not a network",
             ),
+            ("[site]\n[policy]\n[site]", "phishd.toml:3: \"site\" is set twice"),
+            (
+                "[monitor]\ndomains = 'example.org'",
+                "phishd.toml:2: the setting \"domains\" belongs under [site]",
+            ),
+            ("[site]\nlisten = 'inet:8897'", "belongs above the first section"),
+            ("[monitor]\ntarget_fpr = '0.5%'", "0.5% is 0.005"),
             ("http = 'off'\nHTTP = 'off'", "\"http\" is set twice"),
         ] {
             let error = load(text).unwrap_err();
             assert!(error.contains(expected), "{error}");
         }
+    }
+
+    #[test]
+    fn one_string_stands_for_a_list() {
+        let listed = load("[site]\ndomains = ['example.org']").unwrap();
+        assert_eq!(load("[site]\ndomains = 'example.org'"), Ok(listed));
     }
 
     #[test]

@@ -17,9 +17,10 @@ use serde::Deserialize;
 
 pub use self::socket::{Endpoint, Http};
 pub use self::values::{Action, AddressPattern, Line, Mode, Network};
-use self::values::{at_least, one_or_many, seconds};
+use self::values::{at_least, seconds};
 use crate::detector::{Model, Site, SiteSettings};
 use crate::drift;
+use crate::lists::one_or_many;
 
 pub(super) const SYSTEM_FILE: &str = "/etc/phishd/phishd.toml";
 const SYSTEM_STATE: &str = "/var/lib/phishd";

@@ -1,6 +1,5 @@
 //! The small types that settings are made of. Each refuses a bad value with the form to write.
 
-use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 use std::time::Duration;
@@ -139,25 +138,6 @@ impl FromStr for AddressPattern {
         }
         Ok(Self { user: user.to_lowercase(), domain })
     }
-}
-
-/// A list of strings, or one string in its place.
-pub(super) fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err: fmt::Display>,
-{
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "must be a string or a list of strings")]
-    enum Strings {
-        One(String),
-        Many(Vec<String>),
-    }
-    let strings = match Strings::deserialize(deserializer)? {
-        Strings::One(one) => vec![one],
-        Strings::Many(many) => many,
-    };
-    strings.iter().map(|text| text.parse().map_err(D::Error::custom)).collect()
 }
 
 pub(super) fn at_least<'de, const MIN: u32, D: Deserializer<'de>>(

@@ -1,13 +1,13 @@
 //! `phishd check`, on the shipped set-ups and on the usual mistakes.
 
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 use std::time::SystemTime;
 
 use crate::support::{
-    Daemon, Postgres, Ran, Run, Scratch, Sendmail, Socket, model_with_threshold, project_text,
-    wait_for,
+    Daemon, Postgres, Ran, Run, Scratch, Sendmail, Socket, model_with_threshold, phishd,
+    project_text, wait_for,
 };
 
 /// Debian's services, which run in a chroot.
@@ -17,6 +17,10 @@ pickup     unix n - y 60 1 pickup
 cleanup    unix n - y - 0 cleanup
 submission inet n - y - - smtpd
 ";
+
+/// A content filter that hands mail back through sendmail(1).
+const SPAMC: &str =
+    "spamc unix - n n - - pipe user=nobody argv=/usr/bin/spamc -e /usr/sbin/sendmail";
 
 /// Checks against a Postfix whose queue is the daemon's settings folder.
 fn with_postfix(daemon: &Daemon, main: &str, master: &str) -> Ran {
@@ -80,11 +84,75 @@ fn it_finds_the_usual_mistakes_in_postfix() {
             "content_filter = scan:",
             "10025 inet n - y - - smtpd -o content_filter=",
             "warn",
-            "scored twice",
+            "to 10025/inet is seen twice",
+        ),
+        ("content_filter = spamc:", SPAMC, "warn", "scored twice"),
+        ("phishd_milter = inet:8897@127.0.0.1", "", "FAIL", "as inet:127.0.0.1:8897"),
+        ("smtpd_milters = $phishd_milter # phishing", "", "FAIL", "comment"),
+        ("milter_macro_daemon_name = ORIGINATING", "", "warn", "incoming mail is not scored"),
+        ("smtpd_milter_maps = static:DISABLE", "", "warn", "smtpd_milter_maps"),
+        (
+            "smtpd_milters = inet:127.0.0.1:8891\nsmtpd_milters = $phishd_milter",
+            "",
+            "warn",
+            "replaces smtpd_milters = inet:127.0.0.1:8891",
         ),
     ] {
         assert_finds(&with_postfix(&daemon, main, master), level, text);
     }
+}
+
+#[test]
+fn it_tells_a_content_filter_that_costs_the_verdict_from_a_harmless_one() {
+    let daemon = started(Daemon::start("[outgoing]\nnetworks = '127.0.0.1'"));
+    assert_finds(
+        &with_postfix(&daemon, "content_filter = spamc:", SPAMC),
+        "FAIL",
+        "loses its verdict",
+    );
+    assert_all_ok(with_postfix(&daemon, "content_filter = spamc:\nnon_smtpd_milters =", SPAMC));
+    let amavis = " -o content_filter=\n10025 inet n - y - - smtpd -o content_filter= -o receive_override_options=no_milters";
+    assert_all_ok(with_postfix(&daemon, "content_filter = scan:", amavis));
+}
+
+#[test]
+fn the_shipped_lines_leave_a_last_line_without_a_line_feed_as_it_is() {
+    let folder = Scratch::new();
+    let main = folder.write(
+        "main.cf",
+        "inet_protocols = ipv4".to_owned() + &project_text("deploy/postfix/main.cf"),
+    );
+    File::open(main).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    let value = Command::new("postconf")
+        .arg("-c")
+        .arg(folder.path())
+        .args(["-h", "inet_protocols"])
+        .succeeds();
+    assert_eq!(value, "ipv4\n");
+}
+
+#[test]
+fn it_finds_settings_that_the_daemon_cannot_read_or_has_yet_to_apply() {
+    let daemon = started(Daemon::start(""));
+    daemon.rewrite_settings("[monitor]\naudit_per_day = 0");
+    daemon.wait_for_metric("phishd_restart_needed", 1.0);
+    assert_finds(&with_postfix(&daemon, "", ""), "warn", "waits for a restart");
+    daemon.rewrite_settings("");
+    daemon.wait_for_metric("phishd_restart_needed", 0.0);
+
+    let state = daemon.scratch.folder_for("unprivileged", "nobody");
+    let check = || {
+        phishd()
+            .args(["check", "--offline", "--state"])
+            .arg(&state)
+            .arg("--config")
+            .arg(&daemon.config)
+            .run()
+    };
+    fs::set_permissions(&daemon.config, Permissions::from_mode(0o644)).unwrap();
+    check().succeeded();
+    fs::set_permissions(&daemon.config, Permissions::from_mode(0o600)).unwrap();
+    assert_finds(&check(), "FAIL", "nobody, has no access");
 }
 
 #[test]
@@ -101,6 +169,11 @@ fn it_finds_a_socket_that_postfix_cannot_reach() {
     assert_all_ok(dialling("milter.sock"));
     assert_all_ok(dialling("/milter.sock"));
     assert_finds(&dialling(socket.to_str().unwrap()), "FAIL", "outside Postfix's chroot");
+    let inner = daemon.config.with_file_name("queue");
+    fs::create_dir(&inner).unwrap();
+    symlink(&socket, inner.join("milter.sock")).unwrap();
+    let linked = format!("queue_directory = {}\nphishd_milter = unix:milter.sock", inner.display());
+    assert_finds(&with_postfix(&daemon, &linked, ""), "FAIL", "outside Postfix's chroot");
     fs::set_permissions(&socket, Permissions::from_mode(0o644)).unwrap();
     assert_finds(&dialling("milter.sock"), "FAIL", "unwritable");
 }
@@ -121,6 +194,7 @@ fn it_finds_the_usual_mistakes_in_sendmail() {
     };
     assert_all_ok(check("", ""));
     assert_finds(&check("8897@", "8891@"), "FAIL", "does not list");
+    assert_finds(&check("8897@127.0.0.1", "127.0.0.1:8897"), "FAIL", "S=inet:8897@127.0.0.1");
     assert_finds(&check("O InputMailFilters", "#"), "FAIL", "does not list");
     assert_finds(&check("Xphishd,", "Xphishd, F=T,"), "FAIL", "F=T");
     assert_finds(
