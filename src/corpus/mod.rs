@@ -32,7 +32,7 @@ pub struct Item {
     /// The file's path or `-`, with `#N` for the Nth message of an mbox or table.
     pub source: String,
     pub label: Option<Label>,
-    /// The Maildir folder, such as `INBOX` or `Lists.rust`.
+    /// The Maildir folder, such as `INBOX` or `Lists.rust`, or the mbox within a directory.
     pub folder: Option<String>,
     pub content: Content,
 }
@@ -47,7 +47,7 @@ pub enum Content {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Leave out a Maildir's Junk, Trash, Sent and Drafts.
+    /// Leave out the folders Junk, Trash, Sent and Drafts.
     pub received_only: bool,
     /// Do not read a table's label column, so that an unknown label is no error.
     pub ignore_labels: bool,
@@ -56,6 +56,12 @@ pub struct Options {
 type Items = Box<dyn Iterator<Item = Result<Item>> + Send>;
 
 impl Item {
+    /// Its source without the `#N`.
+    pub fn file(&self) -> &str {
+        let unnumbered = self.source.trim_end_matches(|c: char| c.is_ascii_digit());
+        unnumbered.strip_suffix('#').unwrap_or(&self.source)
+    }
+
     pub fn message(&self) -> Message {
         match &self.content {
             Content::Raw(raw) => Message::parse(raw),

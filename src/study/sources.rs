@@ -24,12 +24,15 @@ const ROWS_PER_BAD_ROW: usize = 100;
 const LISTED_FILES: usize = 8;
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Source {
     /// The corpus's name, and that of the folder to read if none of `files` is there.
     pub name: String,
     /// The names under which it is published. All that are there are read.
     #[serde(default)]
     pub files: Vec<String>,
+    /// The same mail in another form, which is read only if none of `files` is there.
+    pub otherwise: Option<String>,
     /// Where to get it.
     #[serde(default)]
     pub published: String,
@@ -72,14 +75,14 @@ impl Source {
             self.files.iter().map(|name| find(data, name).ok_or(name.clone())).partition_result();
         let (files, notes, items) = (Vec::new(), Vec::new(), Vec::new());
         let mut input = Input { files, published: !published.is_empty(), absent, notes, items };
-        let paths =
-            if input.published { published } else { Vec::from_iter(find(data, &self.name)) };
+        let other = || self.otherwise.iter().chain([&self.name]).find_map(|name| find(data, name));
+        let paths = if input.published { published } else { Vec::from_iter(other()) };
         for path in &paths {
             let files: Vec<PathBuf> = corpus::files(path, &Options::default()).try_collect()?;
             let (mut rows, mut bad, mut first_bad) = (HashMap::new(), 0, None);
             let map = |mut item: Item| {
                 item.source = within(data, Path::new(&item.source));
-                (file_of(&item.source).to_owned(), keep(item))
+                (item.file().to_owned(), keep(item))
             };
             batches::for_each(corpus::read(path, &Options::default()), map, |mapped| {
                 let (file, kept) = match mapped {
@@ -108,7 +111,7 @@ impl Source {
     /// Says what was looked for and where to get it.
     pub fn missing(&self, data: &Path) -> String {
         let folder = format!("a folder named {}", self.name);
-        let wanted = self.files.iter().chain([&folder]).join(", or ");
+        let wanted = self.files.iter().chain(&self.otherwise).chain([&folder]).join(", or ");
         let origin = match self.published.as_str() {
             "" => String::new(),
             place => format!("; it is published at {place}"),
@@ -123,8 +126,10 @@ fn find(data: &Path, name: &str) -> Option<PathBuf> {
     let entries = WalkDir::new(data).follow_links(true).min_depth(1).max_depth(DEPTH);
     (entries.into_iter().filter_map(Result::ok))
         .filter(|entry| {
-            let found = entry.file_name().to_string_lossy().to_lowercase();
-            found == name || found.strip_suffix(".gz") == Some(&name)
+            let found = entry.path().to_string_lossy().to_lowercase();
+            [&found, found.trim_end_matches(".gz")]
+                .iter()
+                .any(|path| Path::new(path).ends_with(&name))
         })
         .map(|entry| (entry.depth(), entry.into_path()))
         .min()
@@ -133,11 +138,6 @@ fn find(data: &Path, name: &str) -> Option<PathBuf> {
 
 fn within(data: &Path, path: &Path) -> String {
     path.strip_prefix(data).unwrap_or(path).display().to_string()
-}
-
-/// An item's source without its `#N`.
-fn file_of(source: &str) -> &str {
-    source.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('#').unwrap_or(source)
 }
 
 /// Checksums those of the `files` at `path` that gave `rows`.

@@ -54,7 +54,8 @@ impl Run {
     /// The manifest that the user named, or else the one whose text is `builtin`.
     fn manifest<T: DeserializeOwned>(&self, builtin: &str) -> Result<T> {
         let Some(path) = &self.manifest else { return Ok(toml::from_str(builtin)?) };
-        let read = || -> Result<T> { Ok(toml::from_str(&fs::read_to_string(path)?)?) };
+        let read =
+            || -> Result<T> { Ok(toml::from_str(&encoding_rs::UTF_8.decode(&fs::read(path)?).0)?) };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::HumanDuration;
 
 use crate::cli::progress;
-use crate::study::models::{Data, MANIFEST, Options, Progress, Study, save_splits};
+use crate::study::models::{Data, MANIFEST, Manifest, Options, Progress, Study, save_splits};
 
 const BAR_STEPS: u64 = 1000;
 /// A run estimated to be shorter than this, in seconds, gets its estimate in one line.
@@ -31,7 +31,8 @@ pub fn run(Args { run, options, estimate, save_splits: with_splits }: Args) -> R
     // Reading the corpora takes a while, so a model that this build lacks is refused first.
     options.kinds()?;
     let reading = progress::spinner("Reading the corpora");
-    let data = Data::load(&run.manifest(MANIFEST)?, &run.data, &options.datasets)?;
+    let manifest = run.manifest::<Manifest>(MANIFEST)?.checked()?;
+    let data = Data::load(&manifest, &run.data, &options.datasets)?;
     drop(reading);
     data.notes.iter().for_each(|note| eprintln!("{note}"));
     if options.models.is_empty() && !cfg!(feature = "neural") {

@@ -10,8 +10,8 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use serde::Deserialize;
 
+use super::manifest::{Draw, Entry, Manifest};
 use super::pool::Pool;
 use crate::corpus::{Content, Item, Label};
 use crate::learn;
@@ -24,40 +24,6 @@ const MERGED: [(&str, &str, bool); 2] =
 const STAND_IN: &str = "-stand-in";
 /// Two messages of each class to train on and one to test.
 pub const SMALLEST_CLASS: usize = 3;
-
-/// `conf/models.toml`.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Manifest {
-    pub vocabulary: std::num::NonZeroUsize,
-    external: Option<Source>,
-    dataset: Vec<Entry>,
-    #[serde(default)]
-    source: Vec<Source>,
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    #[serde(flatten)]
-    source: Source,
-    #[serde(default)]
-    paper: String,
-    stand_in: Option<StandIn>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StandIn {
-    ham: Draw,
-    phish: Draw,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Draw {
-    count: usize,
-    from: Vec<String>,
-}
 
 pub struct Dataset {
     pub name: String,
@@ -138,6 +104,9 @@ impl Data {
 
     fn merge(&mut self, kinds: &[(&str, &str, bool)]) {
         let origin = self.datasets.iter().map(|dataset| &dataset.name).join(", ");
+        if !kinds.is_empty() {
+            self.notes.push(format!("The merged datasets join {origin}; the paper's join nine."));
+        }
         let rows = self.pool.distinct(self.datasets.iter().flat_map(|dataset| &dataset.rows));
         self.datasets.extend(kinds.iter().map(|&(name, column, is_balanced)| Dataset {
             name: name.into(),
@@ -168,7 +137,7 @@ impl Loader<'_> {
                 let unlabelled = input.items.iter().filter(|item| item.label.is_none()).count();
                 if unlabelled > 0 {
                     let note =
-                        format!("{}: left out {unlabelled} messages with no label", source.name);
+                        format!("{}: left out {unlabelled} messages with no label; a directory named ham or spam gives its files one", source.name);
                     self.data.notes.push(note);
                 }
                 self.data
@@ -225,11 +194,12 @@ impl Loader<'_> {
         let manifest = self.manifest;
         let mut parts = Vec::new();
         for name in &draw.from {
-            let mut sources =
-                manifest.dataset.iter().map(|entry| &entry.source).chain(&manifest.source);
-            let source = sources.find(|source| &source.name == name).ok_or_else(|| {
-                anyhow::anyhow!("a stand-in draws on \"{name}\", which the manifest does not list")
-            })?;
+            let source =
+                manifest.sources().find(|source| &source.name == name).ok_or_else(|| {
+                    anyhow::anyhow!(
+                        "a stand-in draws on \"{name}\", which the manifest does not list"
+                    )
+                })?;
             if let Some(rows) = self.rows(source)? {
                 let mut rows = self.data.pool.distinct(&rows);
                 rows.retain(|&row| self.data.pool.is_phish(row) == is_phish);

@@ -38,6 +38,11 @@ impl<'a> Findings<'a> {
         self.results.band(key(job, scope, metric).each_ref().map(String::as_str))
     }
 
+    /// One value for each seed, in their order.
+    pub(super) fn values(&self, job: &Job, scope: &Scope, metric: &str) -> &[f64] {
+        self.results.values(key(job, scope, metric).each_ref().map(String::as_str))
+    }
+
     pub(super) fn mean(&self, job: &Job, scope: &Scope, metric: &str) -> Option<f64> {
         self.band(job, scope, metric).map(|band| band.mean)
     }

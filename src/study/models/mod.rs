@@ -9,6 +9,7 @@ mod datasets;
 mod findings;
 mod journal;
 mod kind;
+mod manifest;
 #[cfg(feature = "neural")]
 mod neural;
 mod outcome;
@@ -27,10 +28,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-pub use datasets::{Data, Manifest};
+pub use datasets::Data;
 pub use findings::Findings;
 use journal::Entry;
 pub use kind::{Kind, Kinds, PerModel};
+pub use manifest::Manifest;
 use outcome::{Diverged, Measurement, Outcome, Scope};
 use plan::Job;
 pub use plan::Options;

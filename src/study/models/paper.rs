@@ -15,7 +15,7 @@ pub type Table = BTreeMap<Kind, Vec<f64>>;
 
 #[derive(Deserialize)]
 pub struct Paper {
-    columns: Vec<String>,
+    pub columns: Vec<String>,
     best: Vec<(Kind, [f64; 4])>,
     pub accuracy: Table,
     pub training: Table,

@@ -73,12 +73,12 @@ impl Pool {
         rows.into_iter().copied().unique_by(|&row| self.identities[row]).collect()
     }
 
-    /// For each row, a number that it shares with its near twins.
+    /// For each row, a number that it shares with its near twins. Some publishers put spaces around
+    /// all punctuation, so twins are compared by their runs of letters.
     pub fn campaigns(&self) -> &[usize] {
+        let sketch = |text: &String| Sketch::of(&text.replace(|c: char| !c.is_alphabetic(), " "));
         self.campaigns.get_or_init(|| {
-            campaigns::group(
-                &self.texts.par_iter().map(|text| Sketch::of(text)).collect::<Vec<_>>(),
-            )
+            campaigns::group(&self.texts.par_iter().map(sketch).collect::<Vec<_>>())
         })
     }
 
@@ -104,6 +104,18 @@ fn clean(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_tokenised_copy_is_a_twin_of_its_original() {
+        let mut pool = super::Pool::new(10);
+        let texts = [
+            "Don't wait! It's at http://pills.example/now, or e-mail us@pills.example.",
+            "The minutes of Tuesday's meeting are attached.",
+            "don ' t wait ! it ' s at http : / / pills . example / now , or e - mail us @ pills . example .",
+        ];
+        pool.extend(texts.map(|text| (text.to_owned(), true)).into());
+        assert_eq!(pool.campaigns(), [0, 1, 0]);
+    }
+
     #[test]
     fn cleaning_deletes_links_and_punctuation() {
         let text = "Don't wait: https://a.example/b?c, or www.a.example!\nCafé.";

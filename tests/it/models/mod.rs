@@ -156,6 +156,29 @@ fn no_model_is_tested_on_mail_that_it_was_trained_on() {
 }
 
 #[test]
+fn a_manifest_reads_the_files_that_it_names_or_says_what_is_wrong() {
+    let scratch = corpora();
+    fs::create_dir(scratch.join("data/new")).unwrap();
+    fs::rename(scratch.join("data/Ling.csv"), scratch.join("data/new/own.csv")).unwrap();
+    let run = |rest: &str| {
+        scratch.write("own.toml", format!("vocabulary = 100\n[[dataset]]\nname = 'own'\n{rest}"));
+        study(&scratch, "--seeds 1 --models nb --manifest own.toml").run()
+    };
+    run("files = ['new/own.csv']\notherwise = 'Enron.csv'\npaper = 'LING'").succeeded();
+    assert_eq!(results(&scratch)["models,full,nb,own,train_messages"], 60.0);
+    run("files = ['absent.csv']\notherwise = 'Enron.csv'").succeeded();
+    assert_eq!(results(&scratch)["models,full,nb,own,train_messages"], 80.0);
+    for (rest, expected) in [
+        ("file = ['own.csv']", "unknown field `file`"),
+        ("[[dataset]]\nname = 'Own'", "twice"),
+        ("paper = 'Lingspam'", "no column"),
+    ] {
+        let ran = run(rest);
+        assert!(ran.code == 2 && ran.stderr.contains(expected), "{}", ran.stderr);
+    }
+}
+
+#[test]
 fn a_second_run_does_only_what_is_unfinished_or_changed() {
     let scratch = corpora();
     let run = || study(&scratch, "--seeds 2 --models nb,dt --datasets ling").run().stderr;

@@ -72,14 +72,16 @@ fn near_perfect(percent: f64) -> f64 {
 
 fn best(findings: &Findings) -> Markup {
     let rows = findings.data.datasets.iter().filter_map(|dataset| {
-        // A sample's small test set would often win by luck.
-        let rank = |job| {
-            Some(((!Job::is_reduced(job), findings.mean(job, &Scope::Own, "accuracy")?), job))
-        };
+        let accuracies = |job| findings.values(job, &Scope::Own, "accuracy");
         let jobs = findings.jobs.iter().filter(|job| job.dataset.name == dataset.name);
-        let (_, job) = jobs
-            .filter_map(rank)
-            .reduce(|best, other| if other.0 > best.0 { other } else { best })?;
+        // A sample's small test set would often win by luck, and so would an easy split.
+        let jobs =
+            jobs.filter(|job| !accuracies(job).is_empty()).min_set_by_key(|job| job.is_reduced());
+        let shared = jobs.iter().map(|job| accuracies(job).len()).min()?;
+        let total = |job| accuracies(job)[..shared].iter().sum::<f64>();
+        let job = jobs
+            .into_iter()
+            .reduce(|best, job| if total(job) > total(best) { job } else { best })?;
         let paper = PAPER.best(&dataset.column);
         let model = html! {
             (marked(html! { span.ours { (job.kind.title()) } }, [job]))
@@ -93,7 +95,7 @@ fn best(findings: &Findings) -> Markup {
         Some(chain([html! { (dataset.name) }, model], cells).collect())
     });
     page::table(
-        "Table 4. The most accurate model on each dataset, among those run in full if any were, in percent",
+        "Table 4. The most accurate model on each dataset, among those run in full if any were, and ranked on the seeds that they share; in percent",
         &["Dataset", "Model", "Accuracy", "Precision", "Recall", "F1"],
         rows,
     )
@@ -118,7 +120,7 @@ pub fn external(findings: &Findings) -> Markup {
         metric: "accuracy",
         factor: 100.0,
         paper: Some((&PAPER.external, 1.0)),
-        decimals: 1,
+        decimals: 2,
         shade: |percent| (percent - 50.0) / 50.0,
     };
     let once_each = HeatMap {

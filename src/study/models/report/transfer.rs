@@ -30,7 +30,7 @@ pub fn section(findings: &Findings) -> Markup {
             "less any message with a near twin in its own. It fails there if it flags more than "
             (percent(TOLERATED_FPR)) " of the ham or misses more than " (percent(TOLERATED_FNR)) " of the phishing. "
             "A pair with under " (FEWEST_HAM) " held-out ham on either side is not judged. A pair that shares a corpus, "
-            "as a stand-in does with its sources, appears only in each model's own table."
+            "as a stand-in does with its sources, appears only in each model's own table. Most of these corpora hold spam, which counts as phishing here."
         }
         (answer(findings))
         (overview(findings))
