@@ -1,7 +1,6 @@
 //! `phishd calibrate`: the same detector, with its threshold set on the operator's own mail.
 
 use std::io;
-
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -47,6 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "name your legitimate mail with --ham, or use --stored"
         );
         let samples = labelled::load(&manifest, |message| old.assess(message, &site).score.get())?;
+        let samples = dataset::without_tests(&manifest, samples);
         scores.extend(samples.iter().map(|sample| (sample.label, [sample.value; 2], 1.0)));
         let ham = samples.iter().filter(|sample| sample.label == Label::Ham);
         let calibration =

@@ -51,12 +51,7 @@ impl Product {
                 "With 95% confidence it flags at most {target} of ham like these {ham} messages."
             )?;
         }
-        Ok(writeln!(
-            out,
-            "To put it to use: phishd model install {}{}",
-            shlex::try_quote(&path)?,
-            common.flags()
-        )?)
+        Ok(writeln!(out, "To put it to use: {}", common.adoption(&self.out)?)?)
     }
 }
 

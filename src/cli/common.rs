@@ -1,6 +1,6 @@
 //! Flags that several commands share, and the settings, model and site that they lead to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -36,13 +36,27 @@ impl Common {
         Ok((settings, model, site))
     }
 
+    /// The command that puts the model in `file` to use. If the settings name a model, the daemon
+    /// ignores an installed one.
+    pub fn adoption(&self, file: &Path) -> Result<String> {
+        let (file, pinned) =
+            (shell_word(file), Source { model: None, ..self.source() }.load()?.model);
+        Ok(match pinned {
+            Some(pinned) => format!("cp --backup {file} {}", shell_word(&pinned)),
+            None => format!("phishd model install {file}{}", self.flags()),
+        })
+    }
+
     /// `--config` and `--state` as they were given, each after a space, for a command to paste.
     pub fn flags(&self) -> String {
         let given = [("config", &self.config), ("state", &self.state)];
         let flag = |(name, path): (&str, &Option<PathBuf>)| {
-            let path = path.as_ref()?.to_string_lossy();
-            Some(format!(" --{name} {}", shlex::try_quote(&path).ok()?))
+            Some(format!(" --{name} {}", shell_word(path.as_ref()?)))
         };
         given.into_iter().filter_map(flag).collect()
     }
+}
+
+pub fn shell_word(path: &Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::common::Common;
+use super::common::{Common, shell_word};
 use super::labelled;
 use crate::corpus::Label;
 use crate::daemon::settings::Settings;
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (on_disk(&args, &model, &site)?, goal)
     };
     let diagnosis = drift::diagnose(&sample.with_reference(&model.reference_scores()), goal);
-    let commands = commands(diagnosis.remedy, &args, &settings);
+    let commands = commands(diagnosis.remedy, &args, &settings)?;
     let (answer, mut out) = (Answer { diagnosis, target: goal.target, commands }, io::stdout());
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&answer)?)?;
@@ -87,11 +87,7 @@ fn on_disk(args: &Args, model: &Model, site: &Site) -> Result<Sample> {
     Ok(Sample::unweighted(&ham, &phish))
 }
 
-fn shell_word(path: &Path) -> String {
-    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
-}
-
-fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Vec<String> {
+fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Result<Vec<String>> {
     let each = |flag, paths: &[PathBuf]| -> String {
         paths.iter().map(|path| format!(" --{flag} {}", shell_word(path))).collect()
     };
@@ -101,22 +97,22 @@ fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Vec<String> {
     } else {
         each("ham", &args.ham) + &each("phish", &args.phish)
     };
-    let install = |file| format!("phishd model install {file}{flags}");
-    match remedy {
+    let install = |file| args.common.adoption(Path::new(file));
+    Ok(match remedy {
         Remedy::LabelMore { .. } if is_stored => vec![format!("phishd review{flags}")],
         Remedy::Healthy | Remedy::LabelMore { .. } => Vec::new(),
         Remedy::Recalibrate { .. } => {
             let model = each("model", args.common.model.as_slice());
             let calibrate =
                 format!("phishd calibrate{source} --out recalibrated.model{model}{flags}");
-            vec![calibrate, install("recalibrated.model")]
+            vec![calibrate, install("recalibrated.model")?]
         }
         Remedy::Retrain => {
             let base = settings.model_file().map_or("builtin".to_owned(), |file| shell_word(&file));
             let train = format!("phishd train --base {base}{source} --out retrained.model{flags}");
-            vec![train, install("retrained.model")]
+            vec![train, install("retrained.model")?]
         }
-    }
+    })
 }
 
 fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {

@@ -13,7 +13,7 @@ use crate::mail::Message;
 
 #[derive(clap::Args)]
 pub struct Mail {
-    /// Legitimate mail; a Maildir's Junk, Trash, Sent and Drafts are skipped
+    /// Legitimate mail; the folders Junk, Trash, Sent and Drafts are skipped
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub ham: Vec<PathBuf>,
     /// Phishing
@@ -39,7 +39,7 @@ impl Mail {
     }
 }
 
-/// Reads the sources, and says on standard error how much each source and Maildir folder gave.
+/// Reads the sources, and says on standard error how much each source and folder gave.
 pub fn load<T: Send>(
     manifest: &Manifest,
     reduce: impl Fn(&Message) -> T + Sync,

@@ -10,6 +10,7 @@ use super::common::Common;
 use crate::daemon::{Settings, installed};
 use crate::detector::Model;
 use crate::drift::percent;
+use crate::stats::threshold::samples_needed;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,5 +73,8 @@ fn show(out: &mut impl Write, settings: &Settings) -> Result<()> {
         "Threshold  {}, for {target} of {ham} legitimate messages {mail}",
         model.threshold()
     )?;
+    if ham < samples_needed(calibration.target_fpr) {
+        writeln!(out, "           That is too few to promise the rate.")?;
+    }
     Ok(())
 }

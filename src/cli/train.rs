@@ -63,11 +63,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             } else {
                 Vec::new()
             };
-            let samples = samples
-                .into_iter()
-                .filter(|sample| manifest.sources[sample.source].is_trained_on());
+            let samples = dataset::without_tests(&manifest, samples);
             let target = args.product.target.unwrap_or(settings.monitor.target(base));
-            adapt(out, base, samples.collect(), &stored, target, &settings)?
+            adapt(out, base, samples, &stored, target, &settings)?
         }
         None => afresh(
             out,

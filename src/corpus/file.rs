@@ -8,11 +8,12 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
-use super::folder::{Entry, Place};
+use super::folder::{Entry, Place, is_not_received};
 use super::{BadRow, Content, Item, Items, Label, Options, mbox, table, trec};
 use crate::mail::MAX_MESSAGE_BYTES;
 
@@ -26,7 +27,7 @@ static HEADER_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// A file's bytes, decompressed and without a byte-order mark.
+/// A file's bytes: decompressed, out of UTF-16, and without a byte-order mark.
 pub struct Stream {
     head: Vec<u8>,
     rest: Box<dyn Read + Send>,
@@ -34,21 +35,21 @@ pub struct Stream {
 
 impl Stream {
     pub fn open(path: &Path) -> io::Result<Stream> {
-        let mut stream = if path == Path::new("-") {
-            Stream::new(Box::new(io::stdin()))?
+        let stream = if path == Path::new("-") {
+            Stream::new(io::stdin())
         } else {
-            Stream::new(Box::new(File::open(path)?))?
-        };
+            Stream::new(File::open(path)?)
+        }?;
         if stream.head.starts_with(b"\x1f\x8b") {
-            stream = Stream::new(Box::new(MultiGzDecoder::new(stream.into_reader())))?;
+            Stream::new(MultiGzDecoder::new(stream.into_reader()))
+        } else {
+            Ok(stream)
         }
-        if stream.head.starts_with(b"\xef\xbb\xbf") {
-            stream.head.drain(..3);
-        }
-        Ok(stream)
     }
 
-    fn new(mut rest: Box<dyn Read + Send>) -> io::Result<Stream> {
+    fn new(bytes: impl Read + Send + 'static) -> io::Result<Stream> {
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let mut rest: Box<dyn Read + Send> = Box::new(text);
         let mut head = Vec::with_capacity(HEAD_BYTES);
         rest.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
         if head.len() < HEAD_BYTES {
@@ -81,6 +82,8 @@ enum Format {
     TrecIndex,
     /// From classic Mac OS. It would pass for one long message.
     CrMbox,
+    /// An archive or a mail program's own store.
+    Binary,
     NoMail,
 }
 
@@ -105,16 +108,27 @@ pub fn read(Entry { path, place }: Entry, options: Options) -> Result<Items> {
             Box::new(iter::once(Ok(Item { source, label, folder, content })))
         }
         Format::Mbox => {
+            let folder = if let Place::Directory(name) = place { Some(name) } else { None };
+            if options.received_only && folder.as_deref().is_some_and(is_not_received) {
+                return Ok(Box::new(iter::empty()));
+            }
             let messages = mbox::Messages::new(stream.into_reader());
-            numbered(source, messages.map(move |raw| Ok((label, Content::Raw(raw?)))))
+            numbered(source, folder, messages.map(move |raw| Ok((label, Content::Raw(raw?)))))
         }
         Format::Table => {
             let rows = table::rows(stream.into_reader(), options).with_context(unreadable)?;
-            numbered(source, rows.map(move |row| row.map(|(own, text)| (own.or(label), text))))
+            numbered(
+                source,
+                None,
+                rows.map(move |row| row.map(|(own, text)| (own.or(label), text))),
+            )
         }
         Format::TrecIndex => trec::read(path, stream.into_reader()),
         Format::CrMbox => {
             bail!("cannot read {source}: its lines end in CR alone; convert them to LF")
+        }
+        Format::Binary => {
+            bail!("cannot read {source}: it is not text; unpack it, or export its mail as mbox")
         }
         Format::NoMail => Box::new(iter::empty()),
     })
@@ -137,23 +151,26 @@ fn format(name: &str, place: &Place, head: &[u8]) -> Format {
         Format::Message
     } else if trec::opens(head) {
         Format::TrecIndex
-    } else if *place == Place::Named && table::opens(head) {
-        Format::Table
-    } else if *place == Place::Named {
-        Format::Message
-    } else {
+    } else if *place != Place::Named {
         Format::NoMail
+    } else if head.contains(&0) {
+        Format::Binary
+    } else if table::opens(head) {
+        Format::Table
+    } else {
+        Format::Message
     }
 }
 
 /// Names the messages of one file, and ends at the first error that is not of one row.
 fn numbered(
     file: String,
+    folder: Option<String>,
     messages: impl Iterator<Item = Result<(Option<Label>, Content)>> + Send + 'static,
 ) -> Items {
     let items = (1..).zip(messages).map(move |(number, message)| {
         let (label, content) = message.with_context(|| format!("cannot read {file}"))?;
-        Ok(Item { source: format!("{file}#{number}"), label, folder: None, content })
+        Ok(Item { source: format!("{file}#{number}"), label, folder: folder.clone(), content })
     });
     Box::new(items.take_while_inclusive(|item: &Result<Item>| {
         item.as_ref().err().is_none_or(|error| error.is::<BadRow>())

@@ -40,8 +40,8 @@ pub struct Entry {
 pub enum Place {
     /// The user named this file, so it is mail whatever it looks like.
     Named,
-    /// In a directory, where other files may lie beside the mail.
-    Directory,
+    /// At this path below the directory that the user named, where other files may lie beside the mail.
+    Directory(String),
     /// In this Maildir folder, where each file is one message.
     Maildir(String),
 }
@@ -49,7 +49,8 @@ pub enum Place {
 /// A directory that is being read. Only names are held, since a Maildir may have millions.
 struct Listing {
     path: PathBuf,
-    place: Place,
+    /// The Maildir folder whose messages it holds.
+    folder: Option<String>,
     /// Each name, and whether it is a directory.
     names: vec::IntoIter<(OsString, bool)>,
 }
@@ -81,7 +82,12 @@ impl Iterator for Walk {
             };
             let path = listing.path.join(name);
             if !is_directory {
-                return Some(Ok(Entry { path, place: listing.place.clone() }));
+                let below = || path.strip_prefix(&self.root).unwrap_or(&path).display().to_string();
+                let place = listing
+                    .folder
+                    .clone()
+                    .map_or_else(|| Place::Directory(below()), Place::Maildir);
+                return Some(Ok(Entry { path, place }));
             }
             if let Err(error) = self.enter(path) {
                 return Some(Err(error));
@@ -98,8 +104,8 @@ impl Walk {
         {
             return Ok(());
         }
-        let place = self.place(&path);
-        if matches!(&place, Place::Maildir(folder) if self.leaves_out(folder)) {
+        let folder = self.folder(&path);
+        if folder.as_deref().is_some_and(|folder| self.leaves_out(folder)) {
             return Ok(());
         }
         let names = if path.join("full/index").is_file() {
@@ -107,16 +113,14 @@ impl Walk {
         } else {
             list(&path).with_context(unreadable)?
         };
-        self.open.push(Listing { path, place, names: names.into_iter() });
+        self.open.push(Listing { path, folder, names: names.into_iter() });
         Ok(())
     }
 
-    fn place(&self, directory: &Path) -> Place {
+    fn folder(&self, directory: &Path) -> Option<String> {
         let holds_messages = directory.ends_with("cur") || directory.ends_with("new");
-        match directory.parent().filter(|folder| holds_messages && is_maildir(folder)) {
-            Some(folder) => Place::Maildir(self.folder_name(folder)),
-            None => Place::Directory,
-        }
+        let folder = directory.parent().filter(|folder| holds_messages && is_maildir(folder))?;
+        Some(self.folder_name(folder))
     }
 
     /// A dotted folder's own name, and otherwise the path from the root.
@@ -135,11 +139,13 @@ impl Walk {
     /// A folder that the user named is never left out.
     fn leaves_out(&self, folder: &str) -> bool {
         let is_root = self.open.len() <= 1;
-        let mut parts = folder.split(['.', '/']);
-        self.options.received_only
-            && !is_root
-            && parts.any(|part| NOT_RECEIVED.contains(&part.to_lowercase().as_str()))
+        self.options.received_only && !is_root && is_not_received(folder)
     }
+}
+
+/// Whether the Maildir folder or mbox of this name is, or lies below, Junk or the like.
+pub fn is_not_received(folder: &str) -> bool {
+    folder.split(['.', '/']).any(|part| NOT_RECEIVED.contains(&part.to_lowercase().as_str()))
 }
 
 /// A copy may have lost its empty directories. `new` is a common name, so it needs a second sign.

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Cursor, Read, Take};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
-use encoding_rs_io::DecodeReaderBytes;
+
 use itertools::{Itertools, iproduct};
 
 use super::quotes::Quotes;
@@ -19,7 +19,18 @@ use crate::mail::MAX_MESSAGE_BYTES;
 const BODY: [&str; 8] =
     ["body", "content", "emailtext", "emailbody", "textcombined", "text", "message", "email"];
 const SUBJECT: [&str; 2] = ["subject", "emailsubject"];
-const LABEL: [&str; 6] = ["label", "emailtype", "class", "spamham", "category", "spam"];
+const LABEL: [&str; 10] = [
+    "label",
+    "emailtype",
+    "class",
+    "spamham",
+    "category",
+    "spam",
+    "labels",
+    "isphishing",
+    "isphish",
+    "isspam",
+];
 
 /// How a spreadsheet opens the row that adds up the labels.
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
@@ -109,9 +120,7 @@ fn filled_width(row: &StringRecord) -> usize {
 
 /// Whether `head`, the start of a file whose name does not tell, is that of a table.
 pub fn opens(head: &[u8]) -> bool {
-    let mut text = Vec::new();
-    DecodeReaderBytes::new(head).read_to_end(&mut text).is_ok()
-        && Layout::find(&text).is_some_and(|layout| layout.subject.or(layout.label).is_some())
+    Layout::find(head).is_some_and(|layout| layout.subject.or(layout.label).is_some())
 }
 
 pub struct Rows {
@@ -121,8 +130,7 @@ pub struct Rows {
     row: StringRecord,
 }
 
-pub fn rows(input: impl Read + Send + 'static, options: Options) -> Result<Rows> {
-    let mut text = DecodeReaderBytes::new(input);
+pub fn rows(mut text: impl Read + Send + 'static, options: Options) -> Result<Rows> {
     let mut head = Vec::new();
     text.by_ref().take(HEADER_WITHIN_BYTES).read_to_end(&mut head)?;
     let mut layout = Layout::find(&head).with_context(|| {

@@ -5,7 +5,11 @@ pub mod evaluation;
 mod manifest;
 mod plan;
 
-use anyhow::{Context, Result, ensure};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::calibration::{calibrate, shortfall, threshold_for};
@@ -52,18 +56,6 @@ pub fn load<T: Send>(
     for (position, source) in manifest.sources.iter().enumerate() {
         let undo = manifest.undo(source)?;
         let before = samples.len();
-        let options = corpus::Options {
-            received_only: source.label == Some(Label::Ham),
-            ..Default::default()
-        };
-        // A file that labels its own mail contributes only what has the label asked for.
-        let is_asked_for = |label: Option<Label>| {
-            label
-                .zip(source.label)
-                .is_none_or(|(own, asked)| (own == Label::Ham) == (asked == Label::Ham))
-        };
-        let items = corpus::read(source.path(), &options)
-            .filter(|item| item.as_ref().map_or(true, |item| is_asked_for(item.label)));
         let read = |item: corpus::Item| {
             let label = source.label.or(item.label).with_context(|| {
                 format!("{} has no label; give its source one in the manifest", item.source)
@@ -99,20 +91,69 @@ pub fn load<T: Send>(
             };
             anyhow::Ok((sample, sketch(&message)))
         };
-        batches::for_each(items, read, |outcome| {
+        batches::for_each(items(manifest, source), read, |outcome| {
             let (sample, sketch) = outcome??;
             samples.push(sample);
             sketches.push(sketch);
             tick();
             Ok(())
         })?;
-        let wanted = source.label.map_or("", Label::as_str);
-        ensure!(samples.len() > before, "{} holds no {wanted} messages", source.path().display());
+        if samples.len() == before {
+            let path = source.path().display();
+            let first = corpus::read(source.path(), &Default::default()).flatten().next();
+            match first.and_then(|item| item.label).zip(source.label) {
+                Some((own, wanted)) if own != wanted => bail!(
+                    "{path} holds no {wanted} messages: its name, its directory's or a label column says {own}"
+                ),
+                _ => bail!("{path} holds no messages"),
+            }
+        }
     }
     for (sample, campaign) in samples.iter_mut().zip(campaigns::group(&sketches)) {
         sample.campaign = campaign;
     }
     Ok(samples)
+}
+
+/// The mail that a source stands for. A file that labels its own mail gives only what has the
+/// label asked for, and a path inside the source that is given another label is left out.
+fn items<'a>(
+    manifest: &'a Manifest,
+    source: &'a Source,
+) -> impl Iterator<Item = Result<corpus::Item>> + Send + 'a {
+    let differs = |label: Option<Label>| {
+        label
+            .zip(source.label)
+            .is_some_and(|(other, own)| (other == Label::Ham) != (own == Label::Ham))
+    };
+    let rivals = manifest.sources.iter().filter(|other| differs(other.label)).map(Source::path);
+    let (same, inside): (Vec<_>, Vec<_>) = rivals
+        .filter(|path| path.starts_with(source.path()))
+        .partition(|path| *path == source.path());
+    let options =
+        corpus::Options { received_only: source.label == Some(Label::Ham), ..Default::default() };
+    let is_wanted = move |item: &corpus::Item| {
+        !differs(item.label) && !inside.iter().any(|path| Path::new(item.file()).starts_with(path))
+    };
+    corpus::read(source.path(), &options).filter_ok(is_wanted).map(move |item| {
+        let item = item?;
+        ensure!(
+            same.is_empty() || item.label.is_some(),
+            "{} is given as both ham and phishing, and has no label of its own; a table needs one \
+             in each row, in a column named label",
+            item.source
+        );
+        Ok(item)
+    })
+}
+
+/// The samples that may shape a model: those of the training sources, less any campaign that also
+/// reaches into a test source.
+pub fn without_tests<T>(manifest: &Manifest, mut samples: Vec<Sample<T>>) -> Vec<Sample<T>> {
+    let tests = samples.iter().filter(|sample| !manifest.sources[sample.source].is_trained_on());
+    let barred: FxHashSet<usize> = tests.map(|sample| sample.campaign).collect();
+    samples.retain(|sample| !barred.contains(&sample.campaign));
+    samples
 }
 
 /// A campaign varies its subjects more than its text, unless the text is a picture.

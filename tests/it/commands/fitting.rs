@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::{command, json_lines};
-use crate::support::{Mail, Run, Scratch, mbox, prose};
+use crate::support::{Mail, Run, Scratch, mbox, phishd, prose};
 
 /// Honest notices from a service that the built-in model takes for phishing.
 fn notice(n: usize) -> Mail {
@@ -138,6 +138,11 @@ fn a_test_source_and_its_twins_never_reach_training() {
     );
     let output = command(&folder, "train --manifest sources.toml --out new.model").succeeds();
     assert!(output.contains("of 20 ham campaigns"), "{output}");
+    for adjust in ["calibrate", "train --base builtin"] {
+        let arguments = format!("{adjust} --manifest sources.toml --target 20% --out site.model");
+        let output = command(&folder, &arguments).succeeds();
+        assert!(output.contains("like these 20 messages"), "{output}");
+    }
 
     command(&folder, "evaluate --manifest sources.toml --cross-validate --scores scores.json")
         .succeeds();
@@ -150,4 +155,34 @@ fn a_test_source_and_its_twins_never_reach_training() {
             .eq(scanned.iter().map(|line| &line["score"]))
     );
     assert_ne!(scores[0]["threshold"], scanned[0]["threshold"]);
+}
+
+#[test]
+fn no_message_is_read_as_both_ham_and_phishing() {
+    let folder = Scratch::new();
+    for n in 0..5 {
+        folder.write(format!("Maildir/cur/{n}"), Mail::ham(n).bytes());
+        folder.write(format!("Maildir/.Reported/cur/{n}"), Mail::phish(n).bytes());
+    }
+    let report =
+        command(&folder, "evaluate --json --ham Maildir --phish Maildir/.Reported").succeeds();
+    let report: Value = report.parse().unwrap();
+    assert_eq!([0, 1].map(|at| &report["sources"][at]["messages"]), [5, 5]);
+
+    folder.write("mail.csv", "body,verdict\nHello,0\nSign in,1\n");
+    let ran = command(&folder, "evaluate --ham mail.csv --phish mail.csv").run();
+    assert!(ran.code == 2 && ran.stderr.contains("column named label"), "{}", ran.stderr);
+}
+
+#[test]
+fn the_command_that_is_offered_replaces_a_model_that_the_settings_name() {
+    let folder = Scratch::new();
+    folder.write("ham.mbox", mbox((0..40).map(Mail::ham)));
+    let calibrate = "calibrate --ham ham.mbox --target 10% --out";
+    let output = command(&folder, &format!("{calibrate} pinned.model")).succeeds();
+    assert!(output.contains("phishd model install pinned.model"), "{output}");
+    folder.write("pinned.toml", "model = 'pinned.model'");
+    let arguments = format!("{calibrate} new.model --config pinned.toml");
+    let output = phishd().args(arguments.split(' ')).current_dir(folder.path()).succeeds();
+    assert!(output.contains("cp --backup new.model pinned.model"), "{output}");
 }

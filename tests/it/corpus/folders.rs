@@ -50,6 +50,7 @@ fn an_mbox_reads_alike_however_it_was_saved() {
     let saved = [
         clean.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{clean}").into_bytes(),
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("\n\n{clean}\n\n").into_bytes(),
         format!("{placeholder}{clean}").into_bytes(),
         clean.replace("\n\nFrom -", "\nFrom -").into_bytes(),
@@ -91,6 +92,17 @@ fn a_maildir_names_its_folders_and_can_leave_out_what_was_not_received() {
 }
 
 #[test]
+fn each_mbox_in_a_directory_is_a_folder() {
+    let store = Scratch::new();
+    let all = ["Inbox", "Junk", "Sent.mbox/mbox", "Trash.sbd/old"];
+    all.iter().for_each(|name| drop(store.write(name, mbox(&["a"]))));
+    assert_eq!(folders(store.path(), false), all);
+    assert_eq!(folders(store.path(), true), ["Inbox"]);
+    let options = Options { received_only: true, ..Options::default() };
+    assert_eq!(corpus::read(&store.join("Junk"), &options).count(), 1, "the user asked for it");
+}
+
+#[test]
 fn a_trec_corpus_is_read_through_its_index() {
     let folder = Scratch::new();
     folder.write("trec07p/data/inmail.1", mbox(&["offer"]));
@@ -114,6 +126,9 @@ fn a_damaged_file_is_named_and_the_next_is_still_read() {
     assert_eq!(last.message().subject, "b");
     let classic_mac = folder.write("Inbox", mbox(&["a", "b"]).replace('\n', "\r"));
     assert!(first_error(&classic_mac).contains("lines end in CR"));
+    let archive =
+        folder.write("mail.tar.gz", gzip(&[b"Inbox\0\0\0", mbox(&["a"]).as_bytes()].concat()));
+    assert!(first_error(&archive).contains("unpack it"));
     assert!(first_error(&folder.join("absent")).contains("absent: No such file"));
 }
 
