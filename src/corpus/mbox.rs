@@ -7,6 +7,7 @@
 use std::io::{self, BufRead, Read};
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use crate::mail::MAX_MESSAGE_BYTES;
@@ -55,6 +56,18 @@ impl<R: BufRead> Messages<R> {
         Messages { input, parts: 0, finished: false }
     }
 
+    /// Moves the buffered lines before the next `From ` at once, and says whether there were any. The
+    /// last of them stays, since it matters if it is empty.
+    fn copy_plain_lines(&mut self, part: &mut Vec<u8>) -> io::Result<bool> {
+        static FROM: LazyLock<Finder> = LazyLock::new(|| Finder::new("From "));
+        let buffered = self.input.fill_buf()?;
+        let plain = &buffered[..FROM.find(buffered).unwrap_or(buffered.len())];
+        let length = memchr::memrchr_iter(b'\n', plain).nth(1).map_or(0, |end| end + 1);
+        part.extend_from_slice(&plain[..length]);
+        self.input.consume(length);
+        Ok(length > 0)
+    }
+
     /// Reads up to the next separator or the end.
     fn read_part(&mut self) -> io::Result<Vec<u8>> {
         let mut part = Vec::new();
@@ -62,6 +75,7 @@ impl<R: BufRead> Messages<R> {
         // The length of the last line if it was empty, which it is taken to be at the start.
         let mut empty_line = Some(0);
         loop {
+            at_line_start |= self.copy_plain_lines(&mut part)?;
             let start = part.len();
             let read = self.input.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut part)?;
             let line = &part[start..];
@@ -118,7 +132,12 @@ mod tests {
     const SEPARATOR: &str = "From a@example.org Thu Jan  1 00:00:00 1970\n";
 
     fn split(mbox: &str) -> Vec<String> {
-        Messages::new(mbox.as_bytes()).map(|raw| String::from_utf8(raw.unwrap()).unwrap()).collect()
+        let [whole, in_pieces] = [1 << 16, 23].map(|capacity| -> Vec<String> {
+            let messages = Messages::new(io::BufReader::with_capacity(capacity, mbox.as_bytes()));
+            messages.map(|raw| String::from_utf8(raw.unwrap()).unwrap()).collect()
+        });
+        assert!(whole == in_pieces);
+        whole
     }
 
     #[test]

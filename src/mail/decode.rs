@@ -6,14 +6,13 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::engine::Simd;
+use base64::engine::general_purpose::NO_PAD;
 use charset::Charset;
-use data_encoding::{BASE64_NOPAD, Encoding};
 
-static UNPADDED: LazyLock<Encoding> = LazyLock::new(|| {
-    let mut specification = BASE64_NOPAD.specification();
-    specification.check_trailing_bits = false;
-    specification.encoding().expect("base64 without padding is a valid encoding")
-});
+static UNPADDED: LazyLock<Simd> =
+    LazyLock::new(|| Simd::standard(NO_PAD.with_decode_allow_trailing_bits(true)));
 
 /// Decodes base64, skipping foreign bytes (RFC 2045, 6.8) and starting afresh after padding.
 pub fn base64(encoded: &[u8]) -> Vec<u8> {
@@ -33,9 +32,7 @@ pub fn base64(encoded: &[u8]) -> Vec<u8> {
         if symbols.len() % 4 == 1 {
             symbols.pop();
         }
-        let start = decoded.len();
-        decoded.resize(start + symbols.len() * 3 / 4, 0);
-        UNPADDED.decode_mut(&symbols, &mut decoded[start..]).ok();
+        UNPADDED.decode_vec(&symbols, &mut decoded).ok();
     }
     decoded
 }

@@ -30,12 +30,17 @@ pub fn suffix(host: &str) -> Option<&str> {
 
 /// The first label of `domain`.
 pub fn label(domain: &str) -> &str {
-    domain.split('.').next().unwrap_or(domain)
+    &domain[..first_dot(domain).unwrap_or(domain.len())]
 }
 
 /// `host` and each domain above it.
 pub fn parents(host: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(host), |name| Some(name.split_once('.')?.1))
+    std::iter::successors(Some(host), |name| Some(&name[first_dot(name)? + 1..]))
+}
+
+/// Labels are too short to repay the set-up of `str::find`.
+fn first_dot(name: &str) -> Option<usize> {
+    name.bytes().position(|byte| byte == b'.')
 }
 
 /// Whether `host` is `domain` or lies below it.

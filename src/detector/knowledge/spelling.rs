@@ -12,7 +12,7 @@ pub struct Spelling {
 
 impl Spelling {
     pub(super) fn learn(&mut self, folded: &str) {
-        for (first, second) in pairs(folded) {
+        for (first, second) in pairs(folded.as_bytes()) {
             self.counts[first][second] += 1;
         }
     }
@@ -30,21 +30,24 @@ impl Spelling {
         // Words cost about 4 bits a pair, and random letters about 6.
         // Initials and legal forms, as in mhk-gmbh, are no words either.
         let letters: f32 = name
-            .split(['-', '.', '_'])
+            .as_bytes()
+            .split(|byte| matches!(byte, b'-' | b'.' | b'_'))
             .filter(|piece| piece.len() > 4)
             .flat_map(pairs)
             .map(|(first, second)| self.surprise[first][second] - 4.6)
             .sum();
-        let is_switch = |pair: &&[u8]| {
-            pair.iter().all(u8::is_ascii_alphanumeric)
-                && pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+        let is_switch = |[first, second]: &&[u8; 2]| {
+            (first.is_ascii_digit() & second.is_ascii_alphabetic())
+                | (first.is_ascii_alphabetic() & second.is_ascii_digit())
         };
-        let switches = name.as_bytes().windows(2).filter(is_switch).count();
+        let switches = name.as_bytes().array_windows().filter(is_switch).count();
         ((letters + 4.0 * switches.saturating_sub(1) as f32 - 4.0) / 8.0).clamp(0.0, 1.0)
     }
 }
 
-fn pairs(text: &str) -> impl Iterator<Item = (usize, usize)> {
-    let letters = text.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_lowercase));
+fn pairs(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+    let letters = text
+        .array_windows()
+        .filter(|[first, second]| first.is_ascii_lowercase() & second.is_ascii_lowercase());
     letters.map(|pair| (usize::from(pair[0] - b'a'), usize::from(pair[1] - b'a')))
 }

@@ -6,6 +6,7 @@
 mod elements;
 mod links;
 mod script;
+mod source;
 mod style;
 mod tokens;
 
@@ -13,6 +14,7 @@ use html5gum::{State, Tokenizer};
 
 use self::elements::{Elements, Flow};
 use self::links::Anchor;
+use self::source::Source;
 use self::style::{Look, Sheet, Style};
 use self::tokens::{Tag, Tokens};
 use super::body::{Body, Text};
@@ -63,7 +65,8 @@ struct Page {
 impl Page {
     fn filled(mut self, html: &str) -> Self {
         self.visible = Text::with_capacity(html.len() / 4);
-        let Ok(()) = Tokenizer::new_with_emitter(html, Tokens::new(&mut self)).finish();
+        let Ok(()) =
+            Tokenizer::new_with_emitter(Source(html.as_bytes()), Tokens::new(&mut self)).finish();
         self.end_raw();
         self.end_anchor();
         self
