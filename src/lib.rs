@@ -1,10 +1,11 @@
 //! A phishing filter for Postfix and Sendmail that measures its own false-positive rate.
 //!
 //! Each module imports only from those listed after it: [`cli`], [`daemon`], [`study`], [`drift`],
-//! [`detector`], [`milter`], [`corpus`], [`mail`], [`learn`], [`stats`], `lists`.
+//! [`detector`], [`milter`], [`corpus`], [`mail`], [`learn`], [`stats`], `clients`, `lists`.
 //! `docs/architecture.md` follows a message through them.
 
 pub mod cli;
+mod clients;
 pub mod corpus;
 pub mod daemon;
 pub mod detector;

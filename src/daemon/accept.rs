@@ -17,11 +17,10 @@ use tokio_util::task::TaskTracker;
 use super::connection::{self, Stream};
 use super::filter::Filter;
 use super::listen::Listener;
+use crate::clients::ACCEPT_PAUSE;
 
 /// How long messages in progress get after SIGTERM.
 const DRAIN: Duration = Duration::from_secs(10);
-/// The pause after a failed `accept`, which mostly means that descriptors have run out.
-pub(super) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Descriptors kept back for the store, HTTP and reloads.
 const SPARE_DESCRIPTORS: u64 = 128;
 

@@ -14,31 +14,26 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use prometheus::{TEXT_FORMAT, TextEncoder};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-use super::accept::ACCEPT_PAUSE;
 use super::filter::Filter;
+use crate::clients;
 
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-/// Further clients wait in the kernel's queue, and take no descriptor or memory from mail.
 const CONNECTIONS: usize = 64;
 /// The life of a connection, which carries one request.
 const TIME_TO_FINISH: Duration = Duration::from_secs(10);
 
 pub async fn serve(listener: TcpListener, filter: Arc<Filter>) {
     let service = TowerToHyperService::new(routes(filter));
-    let places = Arc::new(Semaphore::new(CONNECTIONS));
-    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
-        let Ok((stream, _)) = listener.accept().await else {
-            sleep(ACCEPT_PAUSE).await;
-            continue;
-        };
-        let exchange = http1::Builder::new()
-            .keep_alive(false)
-            .serve_connection(TokioIo::new(stream), service.clone());
-        tokio::spawn(async move { drop((timeout(TIME_TO_FINISH, exchange).await, place)) });
-    }
+    let exchange = |stream| {
+        let mut http = http1::Builder::new();
+        timeout(
+            TIME_TO_FINISH,
+            http.keep_alive(false).serve_connection(TokioIo::new(stream), service.clone()),
+        )
+    };
+    clients::serve(CONNECTIONS, || listener.accept(), exchange).await;
 }
 
 fn routes(filter: Arc<Filter>) -> Router {

@@ -8,15 +8,15 @@ use std::fmt;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::{Semaphore, mpsc, oneshot};
-use tokio::time::{sleep, timeout};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
+use crate::clients;
 use crate::corpus::Label;
 
 /// Of a longer message, this much is read.
@@ -98,23 +98,17 @@ pub(super) struct Report {
 }
 
 pub(super) async fn serve(listener: UnixListener, worker: mpsc::Sender<Report>) {
-    let places = Arc::new(Semaphore::new(CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
-        let Ok((mut stream, _)) = listener.accept().await else {
-            // Out of descriptors, most likely.
-            sleep(Duration::from_secs(1)).await;
-            continue;
-        };
+    let exchange = |mut stream: UnixStream| {
         let worker = worker.clone();
-        tokio::spawn(async move {
+        async move {
             let answer = match take_report(&mut stream, &worker).await {
                 Ok(outcome) => format!("{outcome}\n"),
                 Err(error) => format!("error: {error}\n"),
             };
-            stream.write_all(answer.as_bytes()).await.ok();
-            drop(place);
-        });
-    }
+            stream.write_all(answer.as_bytes()).await
+        }
+    };
+    clients::serve(CONNECTIONS, || listener.accept(), exchange).await;
 }
 
 async fn take_report(stream: &mut UnixStream, worker: &mpsc::Sender<Report>) -> Result<Outcome> {

@@ -84,7 +84,9 @@ pub fn run(
     if job.size.tokens.is_none() {
         pool.raw();
     }
-    let mut parameters = Parameters::new(trial.seed, Device::cuda_if_available(0)?);
+    let device = Device::cuda_if_available(0)
+        .context("cannot use the NVIDIA GPU; a build with `--features neural` needs none")?;
+    let mut parameters = Parameters::new(trial.seed, device);
     let (network, building) = timed(|| recipe.build(&mut parameters))?;
 
     let trainer = Trainer::new(&*network, &recipe, parameters, schedule, trial.seed)?;
