@@ -17,6 +17,20 @@ const WORDS: usize = 1000;
 /// Scripts from here on are written without spaces, so each character counts as a word.
 const FIRST_IDEOGRAPH: char = '\u{2e80}';
 
+/// A run's hashes are the first steps of Knuth's MMIX generator from it. With a factor and an offset
+/// for each number of steps, none waits for the one before.
+const STEPS: [(u64, u64); HASHES] = {
+    let (factor, offset) = (6364136223846793005_u64, 1442695040888963407_u64);
+    let (mut steps, mut at) = ([(factor, offset); HASHES], 1);
+    while at < HASHES {
+        let before = steps[at - 1];
+        steps[at] =
+            (before.0.wrapping_mul(factor), before.1.wrapping_mul(factor).wrapping_add(offset));
+        at += 1;
+    }
+    steps
+};
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sketch([u32; HASHES]);
 
@@ -24,15 +38,14 @@ const WORDLESS: Sketch = Sketch([u32::MAX; HASHES]);
 
 impl Sketch {
     pub fn of(text: &str) -> Sketch {
-        let words: Vec<u64> = words(text).take(WORDS).collect();
+        let words = words(text);
         let mut sketch = WORDLESS;
         for run in words.windows(words.len().clamp(1, 3)) {
             let run = run.iter().fold(0, |run: u64, word| run.rotate_left(21) ^ word);
-            let mut state = xxh3_64(&run.to_le_bytes());
-            for least in &mut sketch.0 {
-                // A step of Knuth's MMIX generator gives the next hash of the run.
-                state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-                *least = (*least).min((state >> 32) as u32);
+            let seed = xxh3_64(&run.to_le_bytes());
+            for (least, (factor, offset)) in sketch.0.iter_mut().zip(&STEPS) {
+                *least =
+                    (*least).min((seed.wrapping_mul(*factor).wrapping_add(*offset) >> 32) as u32);
             }
         }
         sketch
@@ -43,18 +56,32 @@ impl Sketch {
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = u64> {
-    let is_filled_in = |token: &str| ["://", "www.", "@"].iter().any(|mark| token.contains(mark));
-    text.split_whitespace()
-        .filter(move |token| !is_filled_in(token))
-        .flat_map(|token| token.split_inclusive(|c| c >= FIRST_IDEOGRAPH))
-        .filter(|word| word.chars().any(char::is_alphabetic))
-        .map(|word| {
-            let mut hasher = FxHasher::default();
-            let letters = word.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase);
-            letters.for_each(|letter| hasher.write_u32(letter.into()));
-            hasher.finish()
-        })
+/// A hash of the letters of each of the first words.
+fn words(text: &str) -> Vec<u64> {
+    let is_filled_in = |token: &str| {
+        token.bytes().any(|byte| matches!(byte, b':' | b'.' | b'@'))
+            && ["://", "www.", "@"].iter().any(|mark| token.contains(mark))
+    };
+    let (mut words, mut word) = (Vec::new(), None::<FxHasher>);
+    for token in text.split_whitespace().filter(|token| !is_filled_in(token)) {
+        for next in token.chars() {
+            if next.is_ascii_alphabetic() {
+                word.get_or_insert_default().write_u32(next.to_ascii_lowercase().into());
+            } else if next.is_alphabetic() {
+                next.to_lowercase()
+                    .for_each(|lower| word.get_or_insert_default().write_u32(lower.into()));
+            }
+            if next >= FIRST_IDEOGRAPH {
+                words.extend(word.take().map(|word| word.finish()));
+            }
+        }
+        words.extend(word.take().map(|word| word.finish()));
+        if words.len() >= WORDS {
+            break;
+        }
+    }
+    words.truncate(WORDS);
+    words
 }
 
 /// For each sketch, the index of the first in its group.

@@ -87,10 +87,15 @@ enum Format {
     NoMail,
 }
 
-pub fn read(Entry { path, place }: Entry, options: Options) -> Result<Items> {
+/// Reads an entry from what [`Stream::open`] made of it.
+pub fn read(
+    Entry { path, place }: Entry,
+    opened: io::Result<Stream>,
+    options: Options,
+) -> Result<Items> {
     let source = path.display().to_string();
     let unreadable = || format!("cannot read {source}");
-    let stream = match Stream::open(&path) {
+    let stream = match opened {
         // A mail program moved or deleted the message after its folder was listed.
         Err(error) if error.kind() == NotFound && matches!(place, Place::Maildir(_)) => {
             return Ok(Box::new(iter::empty()));

@@ -1,9 +1,9 @@
 //! Mail from disk or standard input, labelled or not, one message at a time.
 //!
 //! [`read`] takes a message, an mbox, a CSV table, TREC's index, a Maildir or a folder of any of
-//! these, each plain or gzipped. Messages come in a fixed order and memory holds only one. An error
-//! names its file, and reading goes on with the next file, or the next row after a [`BadRow`].
-//! `docs/inputs.md` lists the layouts.
+//! these, each plain or gzipped. Messages come in a fixed order, and memory holds only one and the
+//! starts of the next few files. An error names its file, and reading goes on with the next file, or
+//! the next row after a [`BadRow`]. `docs/inputs.md` lists the layouts.
 
 pub mod batches;
 pub mod campaigns;
@@ -20,11 +20,16 @@ use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
+use rayon::prelude::*;
 
 pub use label::Label;
 pub use table::BadRow;
 
 use crate::mail::Message;
+
+/// The starts of this many files are read together, since one thread would mostly wait for the disk.
+const FILES_AT_ONCE: usize = 64;
 
 /// One message and where it came from.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,9 +88,15 @@ impl Content {
 /// Every message at `path`; `-` is standard input.
 pub fn read(path: &Path, options: &Options) -> impl Iterator<Item = Result<Item>> + Send + use<> {
     let options = *options;
-    folder::walk(path, &options).flat_map(move |entry| {
-        entry
-            .and_then(|entry| file::read(entry, options))
+    let batches = folder::walk(path, &options).batching(|entries| {
+        let batch = entries.take(FILES_AT_ONCE).collect_vec();
+        let open = |entry: folder::Entry| (file::Stream::open(&entry.path), entry);
+        (!batch.is_empty())
+            .then(|| batch.into_par_iter().map(|entry| entry.map(open)).collect::<Vec<_>>())
+    });
+    batches.flatten().flat_map(move |opened| {
+        opened
+            .and_then(|(stream, entry)| file::read(entry, stream, options))
             .unwrap_or_else(|error| Box::new(iter::once(Err(error))))
     })
 }

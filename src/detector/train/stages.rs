@@ -18,6 +18,8 @@ pub(super) const SIGNAL_EVIDENCE: f64 = 200.0;
 const MIN_PRIOR_SHARE: f32 = 0.5;
 /// The weight of the wording before training.
 const WORDING_PRIOR: f32 = 1.0;
+/// A fit copies the matrix twice, so the folds of a larger one take turns. Each uses every core.
+const ENTRIES_IN_PARALLEL: usize = 16 << 20;
 
 /// The detector, and each row's margin under one that was fitted without its fold.
 pub(super) fn fit(rows: &[Row<'_>], step: &(dyn Fn() + Sync)) -> Result<(TwoStage, Vec<f64>)> {
@@ -35,7 +37,9 @@ pub(super) fn for_each_fold<T: Send>(
     fit: impl Fn(&Matrix, &[f64]) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let matrix = word_matrix(rows.iter().map(|row| row.features.own()));
-    let folds = (0..=FOLDS).into_par_iter();
+    let folds = (0..FOLDS + 1)
+        .into_par_iter()
+        .with_min_len(if matrix.entries() > ENTRIES_IN_PARALLEL { usize::MAX } else { 1 });
     folds.map(|fold| fit(&matrix, &balanced(rows, |row| row.fold != fold, WORD_EVIDENCE))).collect()
 }
 
@@ -101,9 +105,10 @@ pub(super) fn fit_first_stage(
     weights: &[f64],
 ) -> Result<Linear> {
     let ratios = log_count_ratios(matrix, rows, weights, 1.0);
-    let scaled = matrix
-        .iter()
-        .map(|words| words.iter().map(|(word, value)| (word, value * ratios[word as usize].abs())));
+    let scaled = matrix.iter().zip(weights).map(|(words, &weight)| {
+        let counted = words.iter().filter(move |_| weight > 0.0);
+        counted.map(|(word, value)| (word, value * ratios[word as usize].abs()))
+    });
     let mut linear = fit_words(&Matrix::from_rows(matrix.columns(), scaled), rows, weights, None)?;
     linear.weights.iter_mut().zip(&ratios).for_each(|(weight, ratio)| *weight *= ratio.abs());
     Ok(linear)

@@ -62,3 +62,29 @@ fn length_before(bytes: &[u8], is_stop: impl Fn(u8) -> bool) -> usize {
     }
     16 * blocks.len() + rest.iter().position(|&byte| is_stop(byte)).unwrap_or(rest.len())
 }
+
+#[cfg(test)]
+mod tests {
+    use html5gum::Tokenizer;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::mail::html::read;
+
+    const HTML: &str = "(<a href=|<p |</|<!--|<!DocType|<style>|</style>|-->|&amp|http://a\\.example/|[a-z ]{1,40}|[<>\"'=&\n\0-]){0,40}";
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_tokens_are_those_of_the_librarys_own_reader(html in HTML) {
+            prop_assert!(Tokenizer::new(Source(html.as_bytes())).eq(Tokenizer::new(&html)));
+        }
+
+        #[test]
+        fn a_page_reads_alike_with_either_line_end(html in HTML) {
+            let [lf, crlf] = [read(&html), read(&html.replace('\n', "\r\n"))];
+            prop_assert_eq!((lf.text, lf.links, lf.markup), (crlf.text, crlf.links, crlf.markup));
+        }
+    }
+}
