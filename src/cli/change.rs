@@ -51,7 +51,10 @@ impl Product {
                 "With 95% confidence it flags at most {target} of ham like these {ham} messages."
             )?;
         }
-        Ok(writeln!(out, "To put it to use: {}", common.adoption(&self.out)?)?)
+        if let Some(command) = common.adoption(&self.out)? {
+            writeln!(out, "To put it to use: {command}")?;
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Flags that several commands share, and the settings, model and site that they lead to.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 
 use anyhow::Result;
 
@@ -36,14 +36,14 @@ impl Common {
         Ok((settings, model, site))
     }
 
-    /// The command that puts the model in `file` to use. If the settings name a model, the daemon
-    /// ignores an installed one.
-    pub fn adoption(&self, file: &Path) -> Result<String> {
-        let (file, pinned) =
-            (shell_word(file), Source { model: None, ..self.source() }.load()?.model);
-        Ok(match pinned {
-            Some(pinned) => format!("cp --backup {file} {}", shell_word(&pinned)),
-            None => format!("phishd model install {file}{}", self.flags()),
+    /// The command that puts the model in `file` to use, unless it is in place. The daemon ignores an
+    /// installed model if its own settings name one, which this command's `--model` may hide.
+    pub fn adoption(&self, file: &Path) -> Result<Option<String>> {
+        let word = shell_word(file);
+        Ok(match (Source { model: None, ..self.source() }).load()?.model {
+            Some(pinned) if absolute(&pinned)? == absolute(file)? => None,
+            Some(pinned) => Some(format!("install -b -m 644 {word} {}", shell_word(&pinned))),
+            None => Some(format!("phishd model install {word}{}", self.flags())),
         })
     }
 

@@ -97,7 +97,9 @@ fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Result<Vec<Stri
     } else {
         each("ham", &args.ham) + &each("phish", &args.phish)
     };
-    let install = |file| args.common.adoption(Path::new(file));
+    let then_adopt = |make, file| -> Result<Vec<String>> {
+        Ok([make].into_iter().chain(args.common.adoption(Path::new(file))?).collect())
+    };
     Ok(match remedy {
         Remedy::LabelMore { .. } if is_stored => vec![format!("phishd review{flags}")],
         Remedy::Healthy | Remedy::LabelMore { .. } => Vec::new(),
@@ -105,12 +107,12 @@ fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Result<Vec<Stri
             let model = each("model", args.common.model.as_slice());
             let calibrate =
                 format!("phishd calibrate{source} --out recalibrated.model{model}{flags}");
-            vec![calibrate, install("recalibrated.model")?]
+            then_adopt(calibrate, "recalibrated.model")?
         }
         Remedy::Retrain => {
             let base = settings.model_file().map_or("builtin".to_owned(), |file| shell_word(&file));
             let train = format!("phishd train --base {base}{source} --out retrained.model{flags}");
-            vec![train, install("retrained.model")?]
+            then_adopt(train, "retrained.model")?
         }
     })
 }

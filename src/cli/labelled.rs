@@ -47,8 +47,13 @@ pub fn load<T: Send>(
     let counter = progress::spinner("reading");
     let samples = dataset::load(manifest, reduce, || counter.inc(1))?;
     drop(counter);
-    let counts =
-        samples.iter().counts_by(|sample| (sample.source, sample.folder.as_deref(), sample.label));
+    let sizes = samples.iter().counts_by(|sample| (sample.source, sample.folder.as_deref()));
+    let counts = samples.iter().counts_by(|sample| {
+        // A message saved with its `From ` line is an mbox, but no folder.
+        let folder =
+            sample.folder.as_deref().filter(|&name| sizes[&(sample.source, Some(name))] > 1);
+        (sample.source, folder, sample.label)
+    });
     for ((source, folder, label), count) in counts.into_iter().sorted() {
         let folder =
             folder.map(|folder| format!(", folder {}", printable(folder))).unwrap_or_default();

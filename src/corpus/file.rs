@@ -13,7 +13,7 @@ use flate2::read::MultiGzDecoder;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
-use super::folder::{Entry, Place, is_not_received};
+use super::folder::{Entry, Place};
 use super::{BadRow, Content, Item, Items, Label, Options, mbox, table, trec};
 use crate::mail::MAX_MESSAGE_BYTES;
 
@@ -114,9 +114,6 @@ pub fn read(
         }
         Format::Mbox => {
             let folder = if let Place::Directory(name) = place { Some(name) } else { None };
-            if options.received_only && folder.as_deref().is_some_and(is_not_received) {
-                return Ok(Box::new(iter::empty()));
-            }
             let messages = mbox::Messages::new(stream.into_reader());
             numbered(source, folder, messages.map(move |raw| Ok((label, Content::Raw(raw?)))))
         }

@@ -80,6 +80,9 @@ impl Iterator for Walk {
                 self.open.pop();
                 continue;
             };
+            if self.options.received_only && is_not_received(&name.to_string_lossy()) {
+                continue;
+            }
             let path = listing.path.join(name);
             if !is_directory {
                 let below = || path.strip_prefix(&self.root).unwrap_or(&path).display().to_string();
@@ -139,13 +142,16 @@ impl Walk {
     /// A folder that the user named is never left out.
     fn leaves_out(&self, folder: &str) -> bool {
         let is_root = self.open.len() <= 1;
-        self.options.received_only && !is_root && is_not_received(folder)
+        self.options.received_only && !is_root && folder.split(['.', '/']).any(is_not_received)
     }
 }
 
-/// Whether the Maildir folder or mbox of this name is, or lies below, Junk or the like.
-pub fn is_not_received(folder: &str) -> bool {
-    folder.split(['.', '/']).any(|part| NOT_RECEIVED.contains(&part.to_lowercase().as_str()))
+/// Thunderbird and Apple Mail add an ending to a folder's name.
+fn is_not_received(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let bare =
+        [".gz", ".mbox", ".sbd"].iter().fold(&*name, |name, ending| name.trim_end_matches(ending));
+    NOT_RECEIVED.contains(&bare)
 }
 
 /// A copy may have lost its empty directories. `new` is a common name, so it needs a second sign.

@@ -29,7 +29,7 @@ pub use table::BadRow;
 use crate::mail::Message;
 
 /// The starts of this many files are read together, since one thread would mostly wait for the disk.
-const FILES_AT_ONCE: usize = 64;
+const FILES_AT_ONCE: usize = 16;
 
 /// One message and where it came from.
 #[derive(Clone, Debug, PartialEq)]

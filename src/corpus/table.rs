@@ -19,14 +19,13 @@ use crate::mail::MAX_MESSAGE_BYTES;
 const BODY: [&str; 8] =
     ["body", "content", "emailtext", "emailbody", "textcombined", "text", "message", "email"];
 const SUBJECT: [&str; 2] = ["subject", "emailsubject"];
-const LABEL: [&str; 10] = [
+const LABEL: [&str; 9] = [
     "label",
     "emailtype",
     "class",
     "spamham",
     "category",
     "spam",
-    "labels",
     "isphishing",
     "isphish",
     "isspam",

@@ -97,8 +97,8 @@ fn unreadable(source: &Source, settings: &Settings, findings: &mut Findings) {
         .chain(knowledge)
     {
         if let Some(obstacle) = access::obstacle(&name, Right::Read, &file, None) {
-            findings.fail(format!(
-                "the daemon's user, {name}, has no access to {}; change its owner or mode",
+            findings.warn(format!(
+                "the daemon's user, {name}, has no access to {} by its owner and mode, so it may not load this",
                 obstacle.display()
             ));
         }

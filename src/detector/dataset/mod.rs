@@ -5,7 +5,7 @@ pub mod evaluation;
 mod manifest;
 mod plan;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
@@ -126,10 +126,10 @@ fn items<'a>(
             .zip(source.label)
             .is_some_and(|(other, own)| (other == Label::Ham) != (own == Label::Ham))
     };
-    let rivals = manifest.sources.iter().filter(|other| differs(other.label)).map(Source::path);
+    let rivals = manifest.sources.iter().filter(|other| differs(other.label));
     let (same, inside): (Vec<_>, Vec<_>) = rivals
-        .filter(|path| path.starts_with(source.path()))
-        .partition(|path| *path == source.path());
+        .filter_map(|other| within(source.path(), other.path()))
+        .partition(|path| path == source.path());
     let options =
         corpus::Options { received_only: source.label == Some(Label::Ham), ..Default::default() };
     let is_wanted = move |item: &corpus::Item| {
@@ -145,6 +145,11 @@ fn items<'a>(
         );
         Ok(item)
     })
+}
+
+/// `path` spelt from `root`, if it is that or lies inside it.
+fn within(root: &Path, path: &Path) -> Option<PathBuf> {
+    Some(root.join(path.canonicalize().ok()?.strip_prefix(root.canonicalize().ok()?).ok()?))
 }
 
 /// The samples that may shape a model: those of the training sources, less any campaign that also

@@ -165,12 +165,12 @@ fn no_message_is_read_as_both_ham_and_phishing() {
         folder.write(format!("Maildir/.Reported/cur/{n}"), Mail::phish(n).bytes());
     }
     let report =
-        command(&folder, "evaluate --json --ham Maildir --phish Maildir/.Reported").succeeds();
+        command(&folder, "evaluate --json --ham ./Maildir --phish Maildir/.Reported").succeeds();
     let report: Value = report.parse().unwrap();
     assert_eq!([0, 1].map(|at| &report["sources"][at]["messages"]), [5, 5]);
 
     folder.write("mail.csv", "body,verdict\nHello,0\nSign in,1\n");
-    let ran = command(&folder, "evaluate --ham mail.csv --phish mail.csv").run();
+    let ran = command(&folder, "evaluate --ham mail.csv --phish ./mail.csv").run();
     assert!(ran.code == 2 && ran.stderr.contains("column named label"), "{}", ran.stderr);
 }
 
@@ -184,5 +184,5 @@ fn the_command_that_is_offered_replaces_a_model_that_the_settings_name() {
     folder.write("pinned.toml", "model = 'pinned.model'");
     let arguments = format!("{calibrate} new.model --config pinned.toml");
     let output = phishd().args(arguments.split(' ')).current_dir(folder.path()).succeeds();
-    assert!(output.contains("cp --backup new.model pinned.model"), "{output}");
+    assert!(output.contains("install -b -m 644 new.model pinned.model"), "{output}");
 }

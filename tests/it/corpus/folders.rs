@@ -94,10 +94,11 @@ fn a_maildir_names_its_folders_and_can_leave_out_what_was_not_received() {
 #[test]
 fn each_mbox_in_a_directory_is_a_folder() {
     let store = Scratch::new();
-    let all = ["Inbox", "Junk", "Sent.mbox/mbox", "Trash.sbd/old"];
+    let all = ["Inbox", "Junk", "Sent.mbox/mbox", "Trash.sbd/old", "lists.spam.mbox"];
     all.iter().for_each(|name| drop(store.write(name, mbox(&["a"]))));
     assert_eq!(folders(store.path(), false), all);
-    assert_eq!(folders(store.path(), true), ["Inbox"]);
+    store.write("Drafts/1.eml", message("unsent"));
+    assert_eq!(folders(store.path(), true), ["Inbox", "lists.spam.mbox"]);
     let options = Options { received_only: true, ..Options::default() };
     assert_eq!(corpus::read(&store.join("Junk"), &options).count(), 1, "the user asked for it");
 }

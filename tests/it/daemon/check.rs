@@ -67,6 +67,9 @@ fn it_finds_the_usual_mistakes_in_postfix() {
         "phishd_milter = inet:localhost:8897\nmilter_default_action = accept",
         "",
     ));
+    let joined =
+        "smtpd_milters = inet:a:1, inet:b:2\nsmtpd_milters = inet:a:1 $phishd_milter inet:b:2";
+    assert_all_ok(with_postfix(&daemon, joined, ""));
     for (main, master, level, text) in [
         ("smtpd_milters = inet:127.0.0.1:8891", "", "FAIL", "does not list"),
         ("receive_override_options = no_milters", "", "FAIL", "does not list"),
@@ -90,12 +93,12 @@ fn it_finds_the_usual_mistakes_in_postfix() {
         ("phishd_milter = inet:8897@127.0.0.1", "", "FAIL", "as inet:127.0.0.1:8897"),
         ("smtpd_milters = $phishd_milter # phishing", "", "FAIL", "comment"),
         ("milter_macro_daemon_name = ORIGINATING", "", "warn", "incoming mail is not scored"),
-        ("smtpd_milter_maps = static:DISABLE", "", "warn", "smtpd_milter_maps"),
+        ("smtpd_milter_maps = static:DISABLE", "", "ok", "smtpd_milter_maps"),
         (
             "smtpd_milters = inet:127.0.0.1:8891\nsmtpd_milters = $phishd_milter",
             "",
             "warn",
-            "replaces smtpd_milters = inet:127.0.0.1:8891",
+            "takes inet:127.0.0.1:8891 from smtpd_milters",
         ),
     ] {
         assert_finds(&with_postfix(&daemon, main, master), level, text);
@@ -111,6 +114,14 @@ fn it_tells_a_content_filter_that_costs_the_verdict_from_a_harmless_one() {
         "loses its verdict",
     );
     assert_all_ok(with_postfix(&daemon, "content_filter = spamc:\nnon_smtpd_milters =", SPAMC));
+    let disclaimer = format!(" -o content_filter=spamc:\n{SPAMC}");
+    assert_all_ok(with_postfix(&daemon, "", &disclaimer));
+    let delivering = SPAMC.replace("/usr/sbin/sendmail", "dovecot-lda");
+    assert_finds(
+        &with_postfix(&daemon, "content_filter = spamc:", &delivering),
+        "warn",
+        "if it does that",
+    );
     let amavis = " -o content_filter=\n10025 inet n - y - - smtpd -o content_filter= -o receive_override_options=no_milters";
     assert_all_ok(with_postfix(&daemon, "content_filter = scan:", amavis));
 }
@@ -152,7 +163,7 @@ fn it_finds_settings_that_the_daemon_cannot_read_or_has_yet_to_apply() {
     fs::set_permissions(&daemon.config, Permissions::from_mode(0o644)).unwrap();
     check().succeeded();
     fs::set_permissions(&daemon.config, Permissions::from_mode(0o600)).unwrap();
-    assert_finds(&check(), "FAIL", "nobody, has no access");
+    assert_finds(&check(), "warn", "nobody, has no access");
 }
 
 #[test]

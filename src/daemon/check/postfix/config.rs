@@ -42,11 +42,9 @@ impl Config {
 
     pub fn services(&self, program: &str) -> Vec<&str> {
         let services = self.values.keys().filter_map(|name| name.strip_suffix("/command"));
-        services.filter(|service| self.runs(service, program)).collect()
-    }
-
-    pub fn runs(&self, service: &str, program: &str) -> bool {
-        self.get(service, "command").split(' ').next() == Some(program)
+        services
+            .filter(|service| self.get(service, "command").split(' ').next() == Some(program))
+            .collect()
     }
 
     pub fn is_chrooted(&self, service: &str) -> bool {

@@ -21,6 +21,13 @@ pub fn read(list: &str) -> Result<Vec<Milter>> {
     words(list).filter_map(|entry| milter(entry).transpose()).collect()
 }
 
+/// The sockets that a list spells out, even if it has `$names` or mistakes.
+pub fn sockets(list: &str) -> impl Iterator<Item = &str> {
+    words(list)
+        .filter_map(|entry| words(unbraced(entry).ok()?).next())
+        .filter(|word| word.contains(':'))
+}
+
 fn milter(entry: &str) -> Result<Option<Milter>> {
     let mut words = words(unbraced(entry)?);
     let socket = words.next().context("a pair of braces is empty")?;

@@ -7,6 +7,7 @@ mod routes;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use self::config::Config;
 use self::milters::Milter;
@@ -43,8 +44,11 @@ pub(super) fn check(folder: &Path, settings: &Settings, findings: &mut Findings)
     for (name, earlier) in
         config.overridden.iter().filter(|(name, _)| name.ends_with("smtpd_milters"))
     {
-        if earlier != "$phishd_milter" && !config.get("", name).contains(earlier) {
-            findings.warn(format!("a later line of main.cf replaces {name} = {earlier}; put all your milters in one list"));
+        let now = config.get("", name);
+        for socket in
+            milters::sockets(earlier).filter(|socket| !milters::sockets(now).contains(socket))
+        {
+            findings.warn(format!("a later line of main.cf takes {socket} from {name}; put all your milters in one list"));
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use super::config::Config;
-use crate::daemon::check::Findings;
+use crate::daemon::check::{Findings, Level};
 use crate::daemon::policy::Skip;
 use crate::daemon::settings::{Action, Settings};
 
@@ -36,32 +36,44 @@ impl Routes<'_> {
                 findings.warn(format!("outgoing mail is not seen: {cause}"));
             }
         }
-        for service in self.with.iter().filter(|service| INCOMING_PORTS.contains(&port(service))) {
-            if let Some(skip) = self.exemption(service) {
-                findings.warn(format!(
-                    "incoming mail is not scored: the milter_macro_daemon_name of {service} makes it {}; set that \
-                     name in master.cf, on the service that it is meant for",
-                    skip.as_str()
-                ));
-            }
-            if !self.config.get(service, "smtpd_milter_maps").is_empty() {
-                findings.warn("smtpd_milter_maps replaces smtpd_milters for the clients that it lists; add phishd there too");
-            }
+        let incoming = self.with.iter().filter(|service| INCOMING_PORTS.contains(&port(service)));
+        let exemptions: Option<Vec<_>> = incoming.map(|service| self.exemption(service)).collect();
+        if let Some(skip) = exemptions.unwrap_or_default().first() {
+            findings.warn(format!(
+                "incoming mail is not scored: milter_macro_daemon_name makes all mail to port 25 {}; unless this \
+                 host takes no other, set that name in master.cf, on the service that it is meant for",
+                skip.as_str()
+            ));
+        }
+        if self.with.iter().any(|service| !self.config.get(service, "smtpd_milter_maps").is_empty())
+        {
+            findings.ok(
+                "the clients in smtpd_milter_maps have milters of their own, which are not checked",
+            );
         }
     }
 
-    /// A content filter that runs as a command hands mail back through sendmail(1).
+    /// A content filter that runs as a command mostly hands mail back through sendmail(1).
     fn local(&self, findings: &mut Findings) {
-        let is_piped = self.with.iter().any(|service| self.is_piped(service));
+        let is_piped = self.with.iter().any(|service| self.pipe(service).is_some());
+        let scored = self.with.iter().filter(|service| {
+            !SUBMISSION_PORTS.contains(&port(service)) && self.exemption(service).is_none()
+        });
+        let after_scoring: Vec<_> = scored.filter_map(|service| self.pipe(service)).collect();
         let skip = Skip::of_network(Ipv4Addr::LOCALHOST.into(), self.settings);
-        let remedy = "give pickup -o receive_override_options=no_milters";
+        let handed_back = |effect| {
+            format!(
+                "mail that content_filter hands back to sendmail(1) {effect}: if it does that, give pickup \
+             -o receive_override_options=no_milters"
+            )
+        };
         match (self.sees_local, is_piped, skip) {
-            (true, true, None) => findings.warn(format!(
-                "mail that content_filter hands back to sendmail(1) is scored twice, and outgoing mail once: {remedy}"
-            )),
-            (true, true, Some(Skip::Outgoing | Skip::Relay)) => findings.fail(format!(
-                "mail that content_filter hands back to sendmail(1) loses its verdict, because the settings exempt 127.0.0.1: {remedy}"
-            )),
+            (true, true, None) => findings.warn(handed_back("is scored twice, and outgoing mail once")),
+            (true, true, Some(Skip::Outgoing | Skip::Relay)) if !after_scoring.is_empty() => {
+                let is_certain = after_scoring.iter().any(|command| command.contains("sendmail"));
+                let level = if is_certain { Level::Fail } else { Level::Warn };
+                findings.add(level, handed_back("loses its verdict, because the settings exempt 127.0.0.1"));
+            }
             (true, false, None) if self.settings.policy.action != Action::Header => findings.warn(
                 "mail from sendmail(1) is scored as incoming, and the action applies to it; if no stranger's \
                  mail is handed in on this host, list 127.0.0.1 under [outgoing]",
@@ -78,7 +90,7 @@ impl Routes<'_> {
     fn handed_back(&self, findings: &mut Findings) {
         let is_filtered = |service: &&str| !self.config.get(service, "content_filter").is_empty();
         let is_used =
-            self.with.iter().any(|service| is_filtered(service) && !self.is_piped(service));
+            self.with.iter().any(|service| is_filtered(service) && self.pipe(service).is_none());
         if !is_used || !self.settings.internal.networks.is_empty() {
             return;
         }
@@ -98,10 +110,11 @@ impl Routes<'_> {
         Skip::of_listener(self.config.get(service, "milter_macro_daemon_name"), self.settings)
     }
 
-    fn is_piped(&self, service: &str) -> bool {
+    /// The command of the service's content filter, if that is a `pipe` transport.
+    fn pipe(&self, service: &str) -> Option<&str> {
         let transport =
             self.config.get(service, "content_filter").split(':').next().unwrap_or_default();
-        self.config.runs(&format!("{transport}/unix"), "pipe")
+        self.config.get(&format!("{transport}/unix"), "command").strip_prefix("pipe ")
     }
 }
 
