@@ -4,15 +4,25 @@
 //! filter did not. Nothing here fails: whatever can be recovered is returned.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use base64::Engine;
-use base64::engine::Simd;
-use base64::engine::general_purpose::NO_PAD;
+use base64::engine::{self, GeneralPurposeConfig};
 use charset::Charset;
 
-static UNPADDED: LazyLock<Simd> =
-    LazyLock::new(|| Simd::standard(NO_PAD.with_decode_allow_trailing_bits(true)));
+const FORGIVING: GeneralPurposeConfig =
+    engine::general_purpose::NO_PAD.with_decode_allow_trailing_bits(true);
+
+// The crate has its vector engine only on these processors.
+cfg_select! {
+    any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")) => {
+        static UNPADDED: std::sync::LazyLock<engine::Simd> =
+            std::sync::LazyLock::new(|| engine::Simd::standard(FORGIVING));
+    }
+    _ => {
+        static UNPADDED: engine::GeneralPurpose =
+            engine::GeneralPurpose::new(&base64::alphabet::STANDARD, FORGIVING);
+    }
+}
 
 /// Decodes base64, skipping foreign bytes (RFC 2045, 6.8) and starting afresh after padding.
 pub fn base64(encoded: &[u8]) -> Vec<u8> {
