@@ -8,7 +8,6 @@ use std::io::{BufRead, BufReader, Cursor, Read, Take};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ErrorKind, ReaderBuilder, StringRecord, Terminator};
-
 use itertools::{Itertools, iproduct};
 
 use super::quotes::Quotes;

@@ -20,6 +20,7 @@ mod two_stage;
 mod verdict;
 
 pub use features::Features;
+pub use knowledge::files_in as knowledge_files;
 pub use model::{Calibration, Model};
 pub use site::{Person, Site, SiteSettings};
 pub use verdict::{Assessment, Score, Verdict};

@@ -12,6 +12,7 @@ use crate::daemon::listen::group_id;
 use crate::daemon::policy::Skip;
 use crate::daemon::reload::Loaded;
 use crate::daemon::settings::{Action, Endpoint, Network, Settings, Source};
+use crate::detector::knowledge_files;
 
 pub(super) fn check(source: &Source, loaded: &Loaded, findings: &mut Findings) {
     let Loaded { settings, model, .. } = loaded;
@@ -86,9 +87,7 @@ fn unreadable(source: &Source, settings: &Settings, findings: &mut Findings) {
         settings.state.metadata().ok().and_then(|state| User::from_uid(state.uid().into()).ok()?);
     let Some(User { name, .. }) = owner else { return };
     let knowledge =
-        settings.site.knowledge.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
-    let knowledge =
-        knowledge.map(|file| file.path()).filter(|file| file.extension() == Some("txt".as_ref()));
+        settings.site.knowledge.as_deref().into_iter().flat_map(knowledge_files).flatten();
     for file in source
         .file_in_force()
         .map(PathBuf::from)

@@ -155,10 +155,14 @@ fn within(root: &Path, path: &Path) -> Option<PathBuf> {
 /// The samples that may shape a model: those of the training sources, less any campaign that also
 /// reaches into a test source.
 pub fn without_tests<T>(manifest: &Manifest, mut samples: Vec<Sample<T>>) -> Vec<Sample<T>> {
-    let tests = samples.iter().filter(|sample| !manifest.sources[sample.source].is_trained_on());
-    let barred: FxHashSet<usize> = tests.map(|sample| sample.campaign).collect();
+    let barred = barred(&samples, |sample| manifest.sources[sample.source].is_trained_on());
     samples.retain(|sample| !barred.contains(&sample.campaign));
     samples
+}
+
+/// The campaigns that reach into mail that is not allowed.
+fn barred<T>(samples: &[Sample<T>], is_allowed: impl Fn(&Sample<T>) -> bool) -> FxHashSet<usize> {
+    samples.iter().filter(|sample| !is_allowed(sample)).map(|sample| sample.campaign).collect()
 }
 
 /// A campaign varies its subjects more than its text, unless the text is a picture.

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::evaluation::Outcome;
-use super::{HoldOut, Manifest, Sample, calibrate, threshold_for};
+use super::{HoldOut, Manifest, Sample, barred, calibrate, threshold_for};
 use crate::corpus::Label;
 use crate::detector::train::{self, FOLDS, Row};
 use crate::detector::{Calibration, Features, Model, Score};
@@ -147,8 +147,7 @@ fn choose(
     samples: &[Sample<Features>],
     is_allowed: &dyn Fn(&Sample<Features>) -> bool,
 ) -> Vec<usize> {
-    let barred: FxHashSet<usize> =
-        samples.iter().filter(|sample| !is_allowed(sample)).map(|sample| sample.campaign).collect();
+    let barred = barred(samples, is_allowed);
     let usable = samples
         .iter()
         .positions(|sample| sample.label != Label::Spam && !barred.contains(&sample.campaign));

@@ -9,10 +9,11 @@ mod redirectors;
 mod spelling;
 mod vocabulary;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, bail};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
@@ -81,16 +82,15 @@ impl Knowledge {
     /// The built-in knowledge with the `.txt` files in `folder` added.
     pub fn extended(folder: &Path) -> anyhow::Result<Self> {
         let mut knowledge = Self::clone(&Self::built_in());
-        for entry in walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name() {
-            let entry = entry.with_context(|| {
+        for path in files_in(folder) {
+            let path = path.with_context(|| {
                 format!("cannot read the knowledge folder {}", folder.display())
             })?;
-            let name = entry.file_name().to_string_lossy().to_lowercase();
-            if name.ends_with(".txt") && !name.starts_with('.') {
-                let shown = || entry.path().display().to_string();
-                let bytes = std::fs::read(entry.path()).with_context(shown)?;
-                knowledge.read(&name, &encoding_rs::UTF_8.decode(&bytes).0).with_context(shown)?;
-            }
+            let shown = || path.display().to_string();
+            let bytes = std::fs::read(&path).with_context(shown)?;
+            knowledge
+                .read(&name_of(&path), &encoding_rs::UTF_8.decode(&bytes).0)
+                .with_context(shown)?;
         }
         Ok(knowledge)
     }
@@ -152,6 +152,19 @@ impl Knowledge {
         let extension = name.trim_end_matches([' ', '.']).rsplit_once('.')?.1;
         self.files.get(&extension.to_lowercase()).copied()
     }
+}
+
+/// The files of an operator's folder that are read, in order of name.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = anyhow::Result<PathBuf>> + use<> {
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name();
+    entries.into_iter().map(|entry| Ok(entry?.into_path())).filter_ok(|path| {
+        let name = name_of(path);
+        name.ends_with(".txt") && !name.starts_with('.')
+    })
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 fn kind<T: DeserializeOwned>(section: &str) -> anyhow::Result<T> {
