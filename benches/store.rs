@@ -18,13 +18,14 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use phishd::corpus::Label;
 use phishd::daemon::Monitor;
-use phishd::detector::{Assessment, Score, Verdict};
+use phishd::detector::{Assessment, Outline, Score, Verdict};
 use phishd::drift::{Clues, Operator};
 use phishd::mail::{Headers, Message};
 use phishd::pipeline::{Context, Record, Setup};
+use phishd::policy::Imprint;
 use phishd::senders::Sent;
 use phishd::settings::Settings;
-use phishd::store::Search;
+use phishd::store::{Blocking, Search};
 use prometheus::Registry;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -64,6 +65,7 @@ struct Feed {
     setup: Arc<Setup>,
     /// Clean and flagged.
     records: [Record; 2],
+    imprint: Imprint,
     sent: usize,
     messages: usize,
     /// For each hundred messages, the time in the calls that the daemon makes while the MTA waits.
@@ -103,6 +105,9 @@ impl Feed {
             record.context.queue_id =
                 format!("{:010X}", (self.messages + place).wrapping_mul(0x9e37_79b9) % (1 << 40));
             record.context.sender.clone_from(&message.from[0].address);
+            record.context.recipients = vec![format!("user{}@example.org", place % 50)];
+            let summary = self.setup.summary(message, &Outline::default(), &record.context);
+            record.history = summary.map(|summary| Box::new((summary, self.imprint.clone())));
             let clues = Clues::of(&record, message, &self.setup);
             self.monitor.incoming(record, clues);
         }
@@ -169,13 +174,16 @@ fn search(settings: &Settings, done: &AtomicBool) -> Vec<Duration> {
     wait_until("the store", || {
         Operator::reading(settings).is_ok_and(|mut store| store.host().is_ok())
     });
-    let (mut operator, mut times) = (Operator::reading(settings).unwrap(), Vec::new());
+    let (mut store, mut times) = (Blocking::reading(settings).unwrap(), Vec::new());
+    let mut find =
+        |search, most| store.run(async |store| store.search(&search, most).await).unwrap();
     while !done.load(Relaxed) {
         let start = Instant::now();
-        let found =
-            operator.search(&Search { verdict: Some(Verdict::Phish), ..Search::default() }, 100);
-        let queue_id = found.unwrap().pop().map(|record| record.queue_id);
-        operator.search(&Search { queue_id, ..Search::default() }, 10).unwrap();
+        let mut found = find(Search { verdict: Some(Verdict::Phish), ..Search::default() }, 100);
+        find(
+            Search { queue_id: found.pop().map(|record| record.queue_id), ..Search::default() },
+            10,
+        );
         times.push(start.elapsed() / 2);
         sleep(Duration::from_millis(100));
     }
@@ -211,6 +219,7 @@ fn main() {
     let setup = Arc::new(Setup::load(settings.clone()).unwrap());
     let mut feed = Feed {
         records: records(&setup),
+        imprint: setup.imprint_of(b"From: pat@partner.com\n\nSome notes on the budget."),
         monitor: Monitor::start(&Arc::new(ArcSwap::new(setup.clone()))).unwrap(),
         setup,
         registry: Registry::new(),

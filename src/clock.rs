@@ -16,6 +16,14 @@ pub fn horizon(now: i64) -> i64 {
 
 /// A moment in the local time zone, to the minute.
 pub fn local_time(seconds: i64) -> String {
+    local(seconds, "%Y-%m-%d %H:%M")
+}
+
+pub fn local_date(seconds: i64) -> String {
+    local(seconds, "%Y-%m-%d")
+}
+
+fn local(seconds: i64, format: &str) -> String {
     let moment = jiff::Timestamp::from_second(seconds).unwrap_or_default();
-    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }

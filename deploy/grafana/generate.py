@@ -159,6 +159,20 @@ def false_alarms(board: dashboard.Dashboard) -> None:
     )
 
 
+def postmaster(board: dashboard.Dashboard) -> None:
+    waiting = [
+        (f"max(phishd_reported_waves{{{JOB}}})", "reported waves"),
+        (f'max(phishd_rules{{{JOB},effect="stolen"}})', "stolen accounts"),
+    ]
+    hits = [per_second("phishd_rule_hits_total", "effect")]
+    outgoing = [per_second("phishd_outgoing_total", "verdict")]
+    board.with_row(dashboard.Row("Rules, waves and outgoing mail")).with_panel(
+        graph("Waiting for you", "short", "See `phishd waves` and `phishd rules`.", waiting)
+    ).with_panel(graph("Rules", "mps", "Verdicts that a rule gave.", hits)).with_panel(
+        graph("Outgoing mail", "mps", "It is in none of the incoming rates.", outgoing)
+    )
+
+
 def service(board: dashboard.Dashboard) -> None:
     messages = [
         (f"job_verdict:phishd_messages:rate5m{{{JOB}}}", "{{verdict}}"),
@@ -214,7 +228,7 @@ def build_dashboard() -> schema.Dashboard:
             .refresh(schema.VariableRefresh.ON_DASHBOARD_LOAD)
         )
     )
-    for section in (overview, false_alarms, service):
+    for section in (overview, false_alarms, postmaster, service):
         section(board)
     return board.build()
 

@@ -298,3 +298,28 @@ tests:
       - expr: sum(job_evidence:phishd_fpr_estimate:max)
         eval_time: 1h
         exp_samples: [{value: 0.02}]
+
+  - name: a reported wave and a stolen account alert at once, and once for all hosts
+    interval: 1m
+    input_series:
+      - {series: 'phishd_reported_waves{job="phishd",instance="a"}', values: 0 1 0}
+      - {series: 'phishd_reported_waves{job="phishd",instance="b"}', values: 0 1 0}
+      - {series: 'phishd_rules{job="phishd",instance="a",effect="stolen"}', values: 0 0 1}
+      - {series: 'phishd_rules{job="phishd",instance="a",effect="allow"}', values: 5 5 5}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: PhishdWaveReported
+        exp_alerts:
+          - exp_labels: {job: phishd, severity: warning}
+            exp_annotations:
+              summary: Several users have reported copies of one message that was delivered as clean.
+              runbook: docs/runbook.md#wave-reported
+      - {eval_time: 2m, alertname: PhishdWaveReported}
+      - {eval_time: 1m, alertname: PhishdAccountStolen}
+      - eval_time: 2m
+        alertname: PhishdAccountStolen
+        exp_alerts:
+          - exp_labels: {job: phishd, severity: critical}
+            exp_annotations:
+              summary: One of your accounts has started to send phishing.
+              runbook: docs/runbook.md#account-stolen

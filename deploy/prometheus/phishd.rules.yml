@@ -130,6 +130,27 @@ groups:
         annotations:
           summary: phishd cannot store evidence. Mail still flows.
           runbook: docs/runbook.md#store-failing
+      - alert: PhishdWaveReported
+        expr: max by (job) (phishd_reported_waves) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations:
+          summary: Several users have reported copies of one message that was delivered as clean.
+          runbook: docs/runbook.md#wave-reported
+      - alert: PhishdAccountStolen
+        expr: max by (job) (phishd_rules{effect="stolen"}) > 0
+        for: 0s
+        labels: {severity: critical}
+        annotations:
+          summary: One of your accounts has started to send phishing.
+          runbook: docs/runbook.md#account-stolen
+      - alert: PhishdBlockListFailed
+        expr: phishd_block_lists_failed > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: phishd cannot read a block list, and keeps the entries that it had.
+          runbook: docs/runbook.md#block-list-failed
       - alert: PhishdModelsDiffer
         expr: count by (job) (count by (job, model) (phishd_model_info)) > 1
         for: 30m

@@ -11,11 +11,11 @@ use super::{Findings, addresses};
 use crate::daemon::listen::group_id;
 use crate::detector::knowledge_files;
 use crate::pipeline::Setup;
-use crate::policy::Skip;
-use crate::settings::{Action, Endpoint, Network, Settings, Source};
+use crate::policy::{BlockList, Skip};
+use crate::settings::{Endpoint, Network, Settings, Source};
 
 pub(super) fn check(source: &Source, setup: &Setup, findings: &mut Findings) {
-    let Setup { settings, model, .. } = setup;
+    let Setup { settings, model, site, .. } = setup;
     let file = source.file_in_force().map_or("the defaults".into(), |file| file.to_string_lossy());
     findings.ok(format!("settings: {file}; state in {}", settings.state.display()));
     let origin = settings.model_origin();
@@ -37,12 +37,24 @@ pub(super) fn check(source: &Source, setup: &Setup, findings: &mut Findings) {
         findings.fail(format!("every user can read the store's password in {file}; move it to .pgpass in the daemon's home"));
     }
     unreadable(source, settings, findings);
-    let action = settings.policy.action;
-    if matches!(action, Action::Quarantine | Action::Reject) && !model.calibration().on_site {
+    if settings.withholds_mail() && !model.calibration().on_site {
+        findings.warn(
+            "phishing is held or rejected, but the threshold was not set on your own mail; run phishd calibrate --ham MAILDIR",
+        );
+    }
+    if settings.policy.sure_threshold.is_some_and(|sure| sure <= model.threshold().get()) {
         findings.warn(format!(
-            "the action is \"{}\", but the threshold was not set on your own mail; run phishd calibrate --ham MAILDIR",
-            action
+            "sure_threshold is not above the model's threshold, {}, so all phishing gets sure_action",
+            model.threshold()
         ));
+    }
+    for path in &settings.rules.block_lists {
+        match settings.touching(path, || BlockList::read(path, site)) {
+            Ok(list) => {
+                findings.ok(format!("the block list {} has {} entries", path.display(), list.len()))
+            }
+            Err(error) => findings.fail(format!("{error:#}")),
+        }
     }
     if settings.model.is_some() && settings.installed_model().exists() {
         findings.warn("the installed model is not used, because a flag or the \"model\" setting names another");
@@ -89,6 +101,7 @@ fn unreadable(source: &Source, settings: &Settings, findings: &mut Findings) {
         .into_iter()
         .chain(settings.model_file())
         .chain(knowledge)
+        .chain(settings.rules.block_lists.iter().cloned())
     {
         if let Some(obstacle) = access::obstacle(&name, Right::Read, &file, None) {
             findings.warn(format!(

@@ -7,9 +7,9 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use super::common::Common;
-use super::printable::printable;
 use crate::corpus::Label;
 use crate::detector::{Model, Score, is_decided};
+use crate::mail::printable;
 use crate::stats::percent::percent;
 
 /// How many of the highest-scoring legitimate messages are listed.

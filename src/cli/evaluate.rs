@@ -8,7 +8,6 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::common::Common;
 use super::labelled::{self, Mail};
-use super::printable::printable;
 use super::progress;
 use super::replay::{self, Arrival};
 use crate::corpus::Label;
@@ -16,6 +15,7 @@ use crate::detector::{Features, Score};
 use crate::fitting::dataset::evaluation::{self, Evaluation, Judged};
 use crate::fitting::dataset::{self, Manifest, Sample};
 use crate::fitting::recorded;
+use crate::mail::printable;
 use crate::pipeline::{Context, Record, Setup};
 
 #[derive(clap::Args)]

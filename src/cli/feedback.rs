@@ -1,7 +1,7 @@
 //! `phishd feedback`: report delivered messages.
 //!
 //! Prints one word for each. Exits with 0 if all now have the label, and with 1 if any was unknown
-//! or over a user's cap.
+//! or over a user's cap. The operator's `phish` also has later copies flagged.
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -11,13 +11,17 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::{Either, Itertools};
 
 use super::common::Common;
-use super::printable::printable;
+use super::listing::count;
+use crate::clock::now;
 use crate::corpus::{self, Content, Label};
 use crate::daemon::feedback;
 use crate::drift::{self, Operator, Receipt};
 use crate::mail::MAX_MESSAGE_BYTES;
+use crate::mail::printable;
 use crate::pipeline::{RecordId, Setup};
-use crate::store::Location;
+use crate::policy::Imprint;
+use crate::postmaster::waves;
+use crate::store::{Location, Store};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,7 +43,71 @@ pub struct Args {
 
 enum Route {
     Socket { path: PathBuf, user: String },
-    Store(Box<(Operator, Setup)>),
+    Store(Box<Direct>),
+}
+
+struct Direct {
+    operator: Operator,
+    setup: Setup,
+    /// The messages that have got the label, for the rules to follow.
+    labelled: Vec<(RecordId, Imprint)>,
+    unimprinted: usize,
+}
+
+impl Direct {
+    fn submit(&mut self, label: Label, input: &[u8]) -> Result<Receipt> {
+        let receipt = self.operator.feedback(input, label, &self.setup)?;
+        if let Some(id) = RecordId::find(input).filter(|_| receipt.is_accepted()) {
+            let stored = self.operator.run(async |store| store.record(id).await)?;
+            let read = || input.contains(&b':').then(|| self.setup.imprint_of(input));
+            match stored.and_then(|record| record.imprint).or_else(read) {
+                Some(imprint) => self.labelled.push((id, imprint)),
+                None => self.unimprinted += 1,
+            }
+        }
+        Ok(receipt)
+    }
+
+    /// What it says goes to standard error, since scripts read the receipts.
+    fn follow(mut self, label: Label) -> Result<()> {
+        let (labelled, settings) = (&self.labelled, &self.setup.settings.rules);
+        if label == Label::Phish && self.unimprinted > 0 {
+            eprintln!(
+                "Copies of {} cannot be known: the history lacks them. Give the delivered file.",
+                count(self.unimprinted, "message")
+            );
+        }
+        if labelled.is_empty() {
+            return Ok(());
+        }
+        let follow = async |store: &mut Store| {
+            waves::follow_label(store, label, labelled, settings, now()).await
+        };
+        let (added, removed) = self.operator.run(follow)?;
+        match (label, &added[..]) {
+            (Label::Phish, []) => eprintln!(
+                "Copies cannot be told from genuine mail: it has no unfamiliar link, number, attachment or reply address."
+            ),
+            (Label::Phish, [rule]) => eprintln!(
+                "Later copies are flagged for {} days, by rule {}. For those delivered: phishd retract {}",
+                settings.wave_days,
+                rule.number,
+                labelled
+                    .iter()
+                    .find(|(_, own)| own.keys().next().is_some())
+                    .map_or(labelled[0].0, |own| own.0)
+            ),
+            (Label::Phish, all) => eprintln!(
+                "Later copies of {} are flagged for {} days.",
+                count(all.len(), "lure"),
+                settings.wave_days
+            ),
+            _ => removed.iter().for_each(|rule| {
+                eprintln!("Removed rule {}, which flagged {}.", rule.number, rule.pattern)
+            }),
+        }
+        Ok(())
+    }
 }
 
 impl Route {
@@ -58,16 +126,14 @@ impl Route {
             return Ok(socket(settings.feedback_socket()));
         }
         let operator = Operator::labelling(&settings)?;
-        Ok(Self::Store(Box::new((operator, Setup::load(settings)?))))
+        let setup = Setup::load(settings)?;
+        Ok(Self::Store(Box::new(Direct { operator, setup, labelled: Vec::new(), unimprinted: 0 })))
     }
 
     fn submit(&mut self, label: Label, input: &[u8]) -> Result<Receipt> {
         match self {
             Self::Socket { path, user } => feedback::report(path, label, user, input),
-            Self::Store(store) => {
-                let (operator, setup) = &mut **store;
-                operator.feedback(input, label, setup)
-            }
+            Self::Store(direct) => direct.submit(label, input),
         }
     }
 }
@@ -78,6 +144,14 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         args.inputs.push("-".into());
     }
     let mut route = Route::choose(&args)?;
+    let outcome = submit_all(&args, &mut route);
+    if let Route::Store(direct) = route {
+        direct.follow(args.label)?;
+    }
+    outcome
+}
+
+fn submit_all(args: &Args, route: &mut Route) -> Result<ExitCode> {
     let mut inputs = args.inputs.iter().flat_map(|input| read(input)).multipeek();
     let is_single = inputs.peek().is_some() && inputs.peek().is_none();
     let (mut out, mut all_accepted) = (io::stdout().lock(), None);

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::printable::printable;
 use super::progress;
 use super::verify::Verify;
 use crate::corpus::Label;
 use crate::fitting::dataset::{self, Manifest, Sample, Source};
 use crate::mail::Message;
+use crate::mail::printable;
 use crate::pipeline::{Context, Setup};
 use crate::settings::Settings;
 

@@ -11,15 +11,16 @@ use serde::Serialize;
 use strum::IntoStaticStr;
 
 use super::common::Common;
-use super::printable::printable;
 use super::progress;
 use crate::clock::{DAY, now};
 use crate::corpus::{self, Item, Shelf, batches};
 use crate::detector::{Site, account, contact};
 use crate::drift::Operator;
+use crate::mail::printable;
 use crate::mail::{Mailbox, domain};
 use crate::pipeline::{Context, Setup};
 use crate::senders::{Lesson, Memory, Sent};
+use crate::store::Blocking;
 
 /// Lessons wait in RAM until they can be taken in order of time. Past this many, the oldest go.
 const MAX_LESSONS: usize = 300_000;
@@ -70,7 +71,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let paths = || args.paths.iter().chain(&args.sent);
     paths().try_for_each(|path| setup.settings.allow_mail_at(path))?;
     let trusted: Vec<_> = args.trust.iter().map(|what| trust(what, &setup.site)).try_collect()?;
-    let mut operator = Operator::creating(&setup.settings)?;
+    let mut operator = Operator::at(Blocking::creating(&setup.settings)?, &setup.settings);
 
     let (mut lessons, mut counts) = (BTreeMap::new(), BTreeMap::<Use, usize>::new());
     let (counter, mut failed) = (progress::spinner("reading"), false);

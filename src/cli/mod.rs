@@ -10,28 +10,39 @@ mod common;
 mod diagnose;
 mod evaluate;
 mod feedback;
+mod forget;
+mod held;
 mod labelled;
 mod learn;
+mod listing;
 mod manual;
 mod model;
-mod printable;
+mod moment;
+
 mod progress;
 mod replay;
+mod report;
+mod retract;
 mod review;
+mod rule;
+mod rules;
 mod scan;
 mod search;
 mod serve;
+mod show;
 mod status;
 mod study;
 mod train;
 mod verify;
+mod waves;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::mail::helper;
+use crate::mail::{helper, printable};
+use crate::postmaster;
 
 #[derive(Parser)]
 #[command(name = "phishd", version, about)]
@@ -62,10 +73,30 @@ enum Command {
     Feedback(feedback::Args),
     /// Label the audit sample, one key for each message
     Review(review::Args),
-    /// List the records of incoming mail, newest first
+    /// Find mail by sender, recipient, subject or link
     Search(search::Args),
     /// Say what was decided for one message, and why
-    Show(search::ShowArgs),
+    Show(show::Args),
+    /// Erase an address from the history
+    Forget(forget::Args),
+    /// Let a sender's authenticated mail through, or silence one link's signals
+    Allow(rule::AllowArgs),
+    /// Flag all mail from a sender, or with a link
+    Block(rule::Args),
+    /// List or remove rules
+    Rules(rules::Args),
+    /// List near copies of one message, with their recipients and reports
+    Waves(waves::Args),
+    /// Move the delivered copies of a lure to Junk, or back
+    Retract(retract::Args),
+    /// List the mail that the mail server holds
+    Held(held::Args),
+    /// Deliver held mail to the inbox now
+    Release(held::Ids),
+    /// Delete held mail
+    Discard(held::Ids),
+    /// Write a period's figures as one HTML file
+    Report(report::Args),
     /// Show the false-positive rate, the evidence behind it and the next step
     Status(status::Args),
     /// Say whether to recalibrate, retrain or label more mail
@@ -75,6 +106,9 @@ enum Command {
     /// Write the man pages and shell completions
     #[command(hide = true)]
     Manual(manual::Args),
+    /// Answer one request on standard input as root, for phishd-helper.socket
+    #[command(hide = true)]
+    Helper(common::Common),
     /// Open documents for another phishd process, shut off from files and the network
     #[command(hide = true, name = helper::COMMAND)]
     Decode,
@@ -95,8 +129,22 @@ pub fn run() -> ExitCode {
         Command::Model(args) => model::run(args),
         Command::Feedback(args) => feedback::run(args),
         Command::Review(args) => review::run(args),
-        Command::Search(args) => search::search(args),
-        Command::Show(args) => search::show(args),
+        Command::Search(args) => search::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Forget(args) => forget::run(args),
+        Command::Allow(args) => rule::allow(args),
+        Command::Block(args) => rule::block(args),
+        Command::Rules(args) => rules::run(args),
+        Command::Waves(args) => waves::run(args),
+        Command::Retract(args) => retract::run(args),
+        Command::Held(args) => held::list(args),
+        Command::Release(args) => held::release(args),
+        Command::Discard(args) => held::discard(args),
+        Command::Report(args) => report::run(args),
+        Command::Helper(common) => {
+            let (input, output) = (io::stdin().lock(), io::stdout().lock());
+            postmaster::helper::serve(common.settings(), input, output).map(|()| ExitCode::SUCCESS)
+        }
         Command::Status(args) => status::run(args),
         Command::Diagnose(args) => diagnose::run(args),
         Command::Study(args) => study::run(args),
@@ -107,7 +155,7 @@ pub fn run() -> ExitCode {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let lines: Vec<_> = format!("{error:#}").lines().map(printable::printable).collect();
+            let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
             eprintln!("phishd: {}", lines.join("\n"));
             ExitCode::from(2)
         }

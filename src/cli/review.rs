@@ -13,10 +13,10 @@ use console::{Key, Term, style, truncate_str};
 use itertools::Itertools;
 
 use super::common::Common;
-use super::printable::{json_line, printable};
 use crate::clock::local_time;
 use crate::corpus::Label;
 use crate::drift::{self, Operator, Receipt};
+use crate::mail::{json_line, printable};
 use crate::pipeline::RecordId;
 use crate::settings::Settings;
 use crate::store::Unlabelled;

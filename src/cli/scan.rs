@@ -13,12 +13,12 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::common::Common;
-use super::printable::{json_line, printable};
 use super::progress;
 use super::verify::Verify;
 use crate::corpus::{self, Content, Item, batches};
 use crate::detector::{Score, Verdict, signals};
 use crate::mail::Dmarc;
+use crate::mail::{json_line, printable};
 use crate::pipeline::{Context, Setup};
 use crate::senders::Offline;
 

@@ -1,122 +1,94 @@
-//! `phishd search` and `phishd show`: the records of incoming mail. Both exit with 1 if there is none.
+//! `phishd search`: the records that match, newest first. Exits with 1 if there is none.
 
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use itertools::Itertools;
-use jiff::{Span, Timestamp, civil, tz::TimeZone};
+use anyhow::{Context, Result, ensure};
 
-use super::common::Common;
-use super::printable::{json_line, printable};
-use crate::clock::{local_time, now};
-use crate::detector::{Verdict, signals};
-use crate::drift::Operator;
-use crate::store::{Search, StoredRecord};
+use super::listing::{Output, record_lines};
+use super::moment;
+use crate::detector::Verdict;
+use crate::settings::Settings;
+use crate::store::{Blocking, Needle, Search};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The sender: an address, a domain, or words of a name or an address
+    #[arg(long, value_name = "WHO", value_parser = filled)]
+    from: Option<String>,
+    /// A recipient: an address, a domain, or words of an address
+    #[arg(long, value_name = "WHO", value_parser = filled)]
+    to: Option<String>,
+    /// Any part of the subject
+    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
+    subject: Option<String>,
+    /// The host of a link, or a domain above it
+    #[arg(long, value_name = "HOST", value_parser = filled)]
+    link: Option<String>,
     /// Only mail with this verdict: phish, clean or unscored
     #[arg(long, value_parser = verdict)]
     verdict: Option<Verdict>,
-    /// Only mail since then: 30m, 2h, 7d, or a local date such as 2027-01-04 or "2027-01-04 09:30"
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    /// Only mail since then: 30m, 2h, 7d, today, or a local date such as 2027-01-04 or "2027-01-04 09:30"
+    #[arg(long, value_name = "WHEN", value_parser = moment::past)]
     since: Option<i64>,
+    /// Only mail before then
+    #[arg(long, value_name = "WHEN", value_parser = moment::past)]
+    until: Option<i64>,
+    /// Only incoming mail
+    #[arg(long, conflicts_with = "outgoing")]
+    incoming: bool,
+    /// Only your own users' mail
+    #[arg(long)]
+    outgoing: bool,
     /// The most records to print, newest first
-    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
-    /// Print one JSON object a line
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    common: Common,
-}
-
-#[derive(clap::Args)]
-pub struct ShowArgs {
-    /// The id in X-Phishd-Report, or the mail server's queue id
-    id: String,
-    /// Print one JSON object a line
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    common: Common,
+    output: Output,
 }
 
 fn verdict(word: &str) -> Result<Verdict> {
     word.parse().ok().context("it must be phish, clean or unscored")
 }
 
-fn moment(text: &str) -> Result<i64> {
-    let present = Timestamp::from_second(now())?.to_zoned_datetime(TimeZone::system());
-    let ago = text.parse().ok().and_then(|span: Span| present.checked_sub(span.abs()).ok());
-    let dated = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
-    let moment = text.parse().ok().or_else(|| Some(ago.or_else(dated)?.timestamp()));
-    Ok(moment.context("write a time such as 2h, 7d or 2027-01-04")?.as_second())
+fn filled(text: &str) -> Result<String> {
+    ensure!(!text.trim().is_empty(), "it is empty");
+    Ok(text.to_owned())
 }
 
-pub fn search(args: Args) -> Result<ExitCode> {
-    let search = Search { verdict: args.verdict, since: args.since, ..Search::default() };
-    print(&args.common, &search, args.limit, args.json, |out, record| {
-        let StoredRecord { id, queue_id, verdict, action, .. } = record;
-        let (at, score) = (local_time(record.at), score(record));
-        let dmarc = record.dmarc.map(|result| format!("dmarc={result}")).unwrap_or_default();
-        writeln!(out, "{at}  {verdict:<8} {score:<6}  {action:<10} {dmarc:<13} {id}  {queue_id}")
-    })
-}
-
-pub fn show(args: ShowArgs) -> Result<ExitCode> {
-    let word = args.id.trim().trim_start_matches("id=").trim_end_matches([';', ':']);
-    let id = word.parse().ok();
-    let search =
-        Search { id, queue_id: id.is_none().then(|| word.to_owned()), ..Search::default() };
-    // Mail servers use a queue id again.
-    print(&args.common, &search, 10, args.json, |out, record| {
-        let StoredRecord { id, queue_id, verdict, threshold, model, action, rule, limits, .. } =
-            record;
-        writeln!(out, "Message  {id}, queue id {queue_id}, at {}", local_time(record.at))?;
-        writeln!(
-            out,
-            "Verdict  {verdict}: score {}, threshold {threshold:.4}, model {model}",
-            score(record)
-        )?;
-        writeln!(out, "Action   {action}, by the rule \"{rule}\"")?;
-        if let Some(result) = record.dmarc {
-            writeln!(out, "DMARC    {result}")?;
-        }
-        if !limits.is_empty() {
-            writeln!(out, "Limits   {}", limits.join(", "))?;
-        }
-        if !record.imitates.is_empty() {
-            writeln!(out, "Imitates {}", printable(&record.imitates))?;
-        }
-        let signals = signals::named(&record.signals).sorted_by_key(|&(name, _)| name);
-        for (row, (name, value)) in signals.enumerate() {
-            writeln!(out, "{:<8} {value:.2} {name}", if row == 0 { "Signals" } else { "" })?;
-        }
-        Ok(())
-    })
-}
-
-fn score(record: &StoredRecord) -> String {
-    record.score.map_or("-".to_owned(), |score| format!("{score:.4}"))
-}
-
-fn print(
-    common: &Common,
-    search: &Search,
-    most: u32,
-    json: bool,
-    describe: impl Fn(&mut dyn Write, &StoredRecord) -> io::Result<()>,
-) -> Result<ExitCode> {
-    let records = Operator::reading(&common.settings()?)?.search(search, most.into())?;
-    let mut out = BufWriter::new(io::stdout().lock());
-    for record in &records {
-        if json { writeln!(out, "{}", json_line(record)?) } else { describe(&mut out, record) }?;
+pub fn run(args: Args) -> Result<ExitCode> {
+    let Args { from, to, subject, link, verdict, since, until, .. } = args;
+    let needles = [
+        from.map(Needle::From),
+        to.map(Needle::To),
+        subject.map(Needle::Subject),
+        link.map(Needle::Link),
+    ];
+    let direction = args.incoming.then_some("incoming").or(args.outgoing.then_some("outgoing"));
+    let needles = needles.into_iter().flatten().collect();
+    let search = Search { needles, verdict, since, until, direction, ..Search::default() };
+    let settings = args.output.common.settings()?;
+    let (mut out, mut printed, mut outcome) = (args.output.open(), 0, Ok(()));
+    let print = |record| {
+        (outcome, printed) = (out.item(&record, record_lines(&record)), printed + 1);
+        outcome.is_ok() && printed < args.limit
+    };
+    Blocking::reading(&settings)?.run(async |store| store.for_each_record(&search, print).await)?;
+    outcome?;
+    if printed == 0 {
+        explain_none(&settings);
+    } else if printed == args.limit && !args.output.json {
+        out.say(format!("These are the latest {printed}; --limit gives more."))?;
     }
-    out.flush()?;
-    if records.is_empty() {
-        eprintln!("phishd: no record matches; they are kept for window_days, up to max_records");
-    }
-    Ok(if records.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    out.end(printed > 0)
+}
+
+pub fn explain_none(settings: &Settings) {
+    let cause = match settings.keeps_history() {
+        true => format!(
+            "the history goes back {} days at most",
+            settings.history.days.min(settings.monitor.window_days)
+        ),
+        false => "the history is off, so no sender, recipient, subject or link is kept".to_owned(),
+    };
+    eprintln!("phishd: no record matches; {cause}");
 }

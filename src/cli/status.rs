@@ -57,6 +57,15 @@ fn print(out: &mut impl Write, status: &Status, common: &Common) -> io::Result<(
         let line = format!("{evidence:14}{state:17}{flagged:>13} {rate:>6}  {bounds:17}{since}");
         writeln!(out, "{}", line.trim_end())?;
     }
+    if let Some(sure) = &status.sure {
+        writeln!(out, "\nAbove the second threshold, {}:", sure.threshold)?;
+        for own in &sure.evidence {
+            let (evidence, flagged) =
+                (own.evidence.to_string(), format!("{} of {}", own.flagged, own.messages));
+            let rate = if own.messages == 0 { "-".into() } else { percent(own.fpr.estimate) };
+            writeln!(out, "{evidence:31}{flagged:>13} {rate:>6}  {}", bounds(own.fpr))?;
+        }
+    }
     let (last_day, hosts) =
         (status.traffic.last_day, status.hosts.iter().map(|host| &host.name[..]));
     writeln!(out)?;

@@ -2,11 +2,13 @@
 //!
 //! A [`Sketch`] is the MinHash (Broder 1997) of a text's runs of three words. Texts that share
 //! about 60% of those runs are joined, and so are their twins. Letter case, digits, URLs and
-//! addresses do not count. A text without words is the twin of nothing.
+//! addresses do not count. A text without words is the twin of nothing. The store keeps sketches, so
+//! their hashes must not change.
 
 use std::hash::Hasher;
 
 use rustc_hash::{FxHashMap, FxHasher};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 const HASHES: usize = 32;
@@ -31,7 +33,7 @@ const STEPS: [(u64, u64); HASHES] = {
     steps
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Sketch([u32; HASHES]);
 
 const WORDLESS: Sketch = Sketch([u32::MAX; HASHES]);
@@ -51,8 +53,14 @@ impl Sketch {
         sketch
     }
 
-    fn is_twin_of(&self, other: &Sketch) -> bool {
+    pub fn is_twin_of(&self, other: &Sketch) -> bool {
         self.0.iter().zip(&other.0).filter(|(a, b)| a == b).count() >= AGREEING_IN_TWINS
+            && *self != WORDLESS
+    }
+
+    /// Keys of which twins share one, for finding them in an index.
+    pub fn bands(&self) -> impl Iterator<Item = &[u32]> {
+        self.0.chunks_exact(BAND).filter(|_| *self != WORDLESS)
     }
 }
 

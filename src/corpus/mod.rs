@@ -34,6 +34,7 @@ pub use item::{Content, Item};
 pub use label::Label;
 pub use names::Shelf;
 pub use options::Options;
+pub use stream::Stream;
 pub use table::BadRow;
 
 /// The starts of this many files are read together, since one thread would mostly wait for the disk.

@@ -1,8 +1,7 @@
 //! From a whole message to the replies for the MTA, with its metrics and its one log line.
 //!
-//! A message that cannot be read whole in time gets the verdict of a quick look. Every other
-//! failure ends in the same place: the message passes, marked `unscored`. The log holds nothing of a
-//! message's text or addresses.
+//! Every failure that leaves not even a quick look ends in the same place: the message passes, marked
+//! `unscored`. The log holds nothing of a message's text or addresses.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,19 +10,24 @@ use arc_swap::ArcSwap;
 use prometheus::proto::MetricFamily;
 use tracing::field::display;
 
+use super::accounts::AccountWatch;
+use super::examination::{Examination, Examined};
 use super::forgeries::Forgeries;
 use super::metrics::Metrics;
 use super::monitor::Monitor;
 use super::replies;
-use super::scanner::{Lane, Scanner};
-use super::verification::{self, Underway};
-use crate::drift::{Clues, Status};
-use crate::mail::{Limit, Message};
+use super::scanner::Scanner;
+use super::verification::Underway;
+use crate::drift::Status;
 use crate::milter::{BufferPool, Mail, Reply};
-use crate::pipeline::{Context, Record, Setup};
-use crate::policy::{self, Conditions, Rule, Skip};
-use crate::senders::{Authenticator, Findings, Sent};
+use crate::pipeline::{Context, Record, RecordId, Setup};
+use crate::policy::{self, Conditions, Decision, Ground, Skip};
+use crate::senders::{Authenticator, Findings};
+use crate::store::StoredRecord;
 use crate::web;
+
+/// As many as Postfix takes for one message. Any others get the site's own action.
+const MAX_RECIPIENTS: usize = 1000;
 
 /// What all connections share.
 pub struct Filter {
@@ -32,13 +36,14 @@ pub struct Filter {
     pub metrics: Metrics,
     pub scanner: Scanner,
     pub authenticator: Authenticator,
+    pub accounts: AccountWatch,
     pub buffers: Arc<BufferPool>,
 }
 
 impl Filter {
     /// Whether quarantine or reject has fallen back to headers.
     pub fn is_protecting(&self) -> bool {
-        policy::falls_back(&self.setup.load().settings.policy, self.monitor.is_confirmed())
+        policy::falls_back(&self.setup.load().settings, self.monitor.is_confirmed())
     }
 
     /// The edits, then the final reply.
@@ -56,100 +61,89 @@ impl Filter {
             }
             Some(_) => None,
         };
+        let envelope = &mail.envelope;
+        let mut recipients = envelope.recipients();
+        let account = || envelope.login.as_ref().unwrap_or(&envelope.sender).to_lowercase();
         let context = Context {
-            queue_id: loggable(&mail.envelope.queue_id),
-            sender: mail.envelope.sender.clone(),
+            queue_id: loggable(&envelope.queue_id),
+            client: envelope.client,
+            sender: envelope.sender.clone(),
+            recipients: recipients.by_ref().take(MAX_RECIPIENTS).collect(),
+            has_more_recipients: recipients.next().is_some() || !envelope.has_all_recipients(),
+            account: (skip == Some(Skip::Outgoing)).then(account),
             authentication: None,
             conditions: Conditions {
-                is_flood: forged.is_flood(),
+                is_flood: forged.is_flood() && skip.is_none(),
                 is_starved: mail.content.starved(),
-                is_confirmed: self.monitor.is_confirmed(),
+                is_protected: self.monitor.is_confirmed() && setup.settings.policy.protect,
                 is_resolver_down: findings.as_ref().is_some_and(Findings::is_resolver_down),
+                is_unverified: false,
             },
         };
-        if skip == Some(Skip::Outgoing) {
-            self.remember(&mail, &setup).await;
+        drop(recipients);
+        if skip == Some(Skip::Internal) {
+            self.note_skip(Skip::Internal, &mail, None, None);
+            return vec![Reply::Continue];
         }
-        let examined = match skip {
-            None => self.examine(&mail, &setup, &context, findings.map(Arc::new)).await,
-            Some(skip) => Err(skip),
-        };
-        forged.before(match examined {
-            Ok((record, clues)) => {
+        let findings = findings.map(Arc::new);
+        let examination =
+            Examination { mail: mail.clone(), setup: setup.clone(), context, skip, findings };
+        let replies =
+            |record: &Record| replies::of(record, &setup.settings.policy, mail.subject.as_deref());
+        forged.before(match examination.run(&self.scanner).await {
+            Examined::Incoming(record, clues) => {
                 let seconds = start.elapsed().as_secs_f64();
                 self.metrics.count(&record, seconds);
                 log(&record, &mail, seconds);
-                let replies = replies::of(&record, &setup.settings.policy, mail.subject.as_deref());
+                let replies = replies(&record);
                 self.monitor.incoming(record, clues);
                 replies
             }
-            Err(skip) => {
-                self.metrics.skipped.with_label_values(&[<&str>::from(skip)]).inc();
-                let (client, bytes) = (mail.envelope.client.map(display), mail.content.offered());
-                tracing::info!(queue_id = %context.queue_id, client, bytes, skipped = %skip, "message");
+            Examined::Outgoing(mut record, sending, sent) => {
+                // A thief's victims are no correspondents.
+                let is_stolen = self.accounts.watch(&mut record, sending, &setup);
+                sent.into_iter()
+                    .filter(|_| !is_stolen)
+                    .for_each(|sent| self.monitor.outgoing(sent));
+                self.metrics
+                    .outgoing
+                    .with_label_values(&[<&str>::from(record.decision.verdict)])
+                    .inc();
+                self.note_skip(Skip::Outgoing, &mail, Some(record.id), Some(&record.decision));
+                self.monitor.keep(StoredRecord::take(&mut record));
+                if record.decision.action.withholds() {
+                    replies(&record)
+                } else {
+                    vec![Reply::Continue]
+                }
+            }
+            Examined::Exempt(skip, record) => {
+                self.note_skip(skip, &mail, Some(record.id), None);
+                self.monitor.keep(record);
                 vec![Reply::Continue]
             }
         })
     }
 
-    /// The record of an incoming message, unless its sender is exempt.
-    async fn examine(
+    /// Counts and logs mail that is not scored as incoming mail.
+    fn note_skip(
         &self,
-        mail: &Arc<Mail>,
-        setup: &Arc<Setup>,
-        context: &Context,
-        findings: Option<Arc<Findings>>,
-    ) -> Result<(Record, Clues), Skip> {
-        let scan = |lane, deadline, read: fn(&[u8]) -> Message| {
-            let (mail, setup, context) = (Arc::clone(mail), Arc::clone(setup), context.clone());
-            let findings = findings.clone();
-            self.scanner.run(lane, deadline, move || {
-                let proof = verification::authentication(findings.as_deref(), &mail, lane, &setup);
-                Skip::of_sender(&mail.content, &proof, &setup.settings).map_or(Ok(()), Err)?;
-                let context = Context { authentication: Some(proof), ..context };
-                let (record, message) = setup.process(|| read(&mail.content), context);
-                let clues = Clues::of(&record, &message, &setup);
-                Ok((record, clues))
-            })
-        };
-        let lane = Lane::for_size(mail.content.len());
-        let whole = async |deadline| {
-            let examined = scan(lane, deadline, Message::parse).await.ok();
-            examined
-                .filter(|whole| !whole.as_ref().is_ok_and(|(record, _)| record.assessment.is_err()))
-        };
-        let has_room = self.scanner.has_room(lane);
-        let deadline = self.scanner.deadline();
-        // The last fifth of the time is kept for a quick look.
-        if has_room && let Some(whole) = whole(deadline - setup.settings.limits.scan / 5).await {
-            return whole;
-        }
-        let first = match scan(Lane::Quick, deadline, Message::glance).await {
-            Ok(first) => first?,
-            Err(failure) => return Ok((setup.give_up(failure, context.clone()), Clues::default())),
-        };
-        if !has_room && first.0.limits.contains(&Limit::Busy) {
-            return whole(deadline).await.unwrap_or(Ok(first));
-        }
-        Ok(first)
-    }
-
-    /// A failure costs one chance to recognise a reply, and the mail goes on all the same.
-    async fn remember(&self, mail: &Arc<Mail>, setup: &Arc<Setup>) {
-        let (mail, setup) = (Arc::clone(mail), Arc::clone(setup));
-        // An invoice has the site's own bank account in a document.
-        let whole =
-            Some(Lane::for_size(mail.content.len())).filter(|&lane| self.scanner.has_room(lane));
-        let parse = if whole.is_some() { Message::parse } else { Message::glance };
-        let read = move || {
-            let recipients: Vec<_> = mail.envelope.recipients().collect();
-            Sent::of(&mail.envelope.sender, &recipients, &parse(&mail.content), &setup.site)
-        };
-        if let Ok(Some(sent)) =
-            self.scanner.run(whole.unwrap_or(Lane::Quick), self.scanner.deadline(), read).await
-        {
-            self.monitor.outgoing(sent);
-        }
+        skip: Skip,
+        mail: &Mail,
+        id: Option<RecordId>,
+        outgoing: Option<&Decision>,
+    ) {
+        self.metrics.skipped.with_label_values(&[<&str>::from(skip)]).inc();
+        tracing::info!(
+            queue_id = %loggable(&mail.envelope.queue_id),
+            client = mail.envelope.client.map(display),
+            bytes = mail.content.offered(),
+            skipped = %skip,
+            id = id.map(display),
+            outgoing = outgoing.map(|decision| display(decision.verdict)),
+            held = outgoing.is_some_and(|decision| decision.action.withholds()).then_some(true),
+            "message"
+        );
     }
 }
 
@@ -185,9 +179,10 @@ fn log(record: &Record, mail: &Mail, seconds: f64) {
             %verdict,
             score = %assessment.score,
             action = %decision.action,
+            rule = decision.hit.as_ref().map(|hit| display(&hit.name)),
             dmarc = record.dmarc().map(display),
-            resolver_down = (decision.rule == Rule::Resolver).then_some(true),
-            protection = (decision.rule == Rule::Protection).then_some(true),
+            resolver_down = (decision.ground == Ground::Resolver).then_some(true),
+            protection = (decision.ground == Ground::Protection).then_some(true),
             limits = (!limits.is_empty()).then(|| display(limits.join(","))),
             ms = %format_args!("{:.1}", seconds * 1e3),
             "message"

@@ -14,7 +14,7 @@ use tracing_appender::non_blocking::ErrorCounter;
 use crate::detector::{Model, Verdict};
 use crate::mail::{Dmarc, Limit};
 use crate::pipeline::{Failure, Record};
-use crate::policy::Skip;
+use crate::policy::{Effect, Skip};
 use crate::settings::Action;
 
 const SCORE_BUCKETS: [f64; 13] =
@@ -26,6 +26,12 @@ pub struct Metrics {
     pub registry: Registry,
     messages: IntCounterVec,
     pub skipped: IntCounterVec,
+    pub outgoing: IntCounterVec,
+    rule_hits: IntCounterVec,
+    pub rules: IntGaugeVec,
+    pub reported_waves: IntGauge,
+    pub block_list_entries: IntGauge,
+    pub block_lists_failed: IntGauge,
     unscored: IntCounterVec,
     actions: IntCounterVec,
     dmarc: IntCounterVec,
@@ -79,9 +85,31 @@ impl Metrics {
             )?,
             skipped: counters(
                 "phishd_skipped_total",
-                "Messages that the settings exempt from scoring.",
+                "Messages that are not scored as incoming mail.",
                 "reason",
                 Skip::VARIANTS,
+            )?,
+            outgoing: counters(
+                "phishd_outgoing_total",
+                "Outgoing messages, by verdict.",
+                "verdict",
+                Verdict::VARIANTS,
+            )?,
+            rule_hits: counters(
+                "phishd_rule_hits_total",
+                "Incoming messages whose verdict a rule or a block list gave.",
+                "effect",
+                &["allow", "block", "wave"],
+            )?,
+            rules: info("phishd_rules", "Rules in force; each stolen account has one.", "effect")?,
+            reported_waves: gauge(
+                "phishd_reported_waves",
+                "Waves that users have reported and the operator has yet to judge.",
+            )?,
+            block_list_entries: gauge("phishd_block_list_entries", "Entries of the block lists.")?,
+            block_lists_failed: gauge(
+                "phishd_block_lists_failed",
+                "Block lists whose file could not be read when it last changed.",
             )?,
             unscored: counters(
                 "phishd_unscored_total",
@@ -171,6 +199,7 @@ impl Metrics {
             registry,
         };
         metrics.last_reload_successful.set(1);
+        Effect::VARIANTS.iter().for_each(|effect| drop(metrics.rules.with_label_values(&[effect])));
         Ok(metrics)
     }
 
@@ -190,6 +219,7 @@ impl Metrics {
         if decision.verdict == Verdict::Phish {
             label(&self.actions, decision.action.into());
         }
+        decision.hit.iter().for_each(|hit| label(&self.rule_hits, &hit.effect.to_string()));
         self.limited.inc_by((!record.limit_names().is_empty()).into());
         self.helper_failures.inc_by(limits.contains(&Limit::Helper).into());
         self.busy.inc_by(limits.contains(&Limit::Busy).into());

@@ -5,9 +5,13 @@
 //! counted and logged.
 
 mod accept;
+mod accounts;
+mod block_lists;
 mod connection;
+mod examination;
 pub mod feedback;
 mod filter;
+mod follower;
 mod forgeries;
 pub(crate) mod listen;
 mod log;
@@ -18,6 +22,7 @@ mod replies;
 mod report;
 mod scanner;
 mod server;
+mod stamp;
 mod verification;
 
 pub use monitor::Monitor;

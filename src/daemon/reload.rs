@@ -1,37 +1,21 @@
 //! Loads the settings, the model and the site, and loads them again on request or when a file changes.
 //!
-//! All three are swapped at once, and only if all are valid. Files are compared by `stat`, which sees
-//! through renames, symbolic links and network mounts. A change counts once it has stood for one
+//! All three are swapped at once, and only if all are valid. A change counts once it has stood for one
 //! poll, because a half-written settings file is often a valid one.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::Result;
-use walkdir::WalkDir;
 
+use super::block_lists::BlockLists;
 use super::filter::Filter;
+use super::stamp::{Stamp, stamp};
 use crate::pipeline::Setup;
 use crate::settings::{SYSTEM_FILE, Settings, Source};
 
 const POLL: Duration = Duration::from_millis(250);
-
-/// The inode, size and change time of a file, or of each file in a folder.
-type Stamp = Vec<(u64, u64, i64, i64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    let files = WalkDir::new(path)
-        .follow_links(true)
-        .max_depth(2)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten();
-    let files =
-        files.filter_map(|entry| entry.path().metadata().ok()).filter(|file| file.is_file());
-    files.map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec())).collect()
-}
 
 pub struct Reloader {
     source: Source,
@@ -68,7 +52,7 @@ impl Reloader {
     }
 
     /// Runs until the sender of `requests` is dropped.
-    pub fn run(mut self, filter: &Filter, requests: &Receiver<()>) {
+    pub fn run(mut self, filter: &Filter, mut lists: BlockLists, requests: &Receiver<()>) {
         let (mut previous, mut protecting) = (Vec::new(), false);
         loop {
             let requested = match requests.recv_timeout(POLL) {
@@ -81,6 +65,7 @@ impl Reloader {
                 self.reload(filter);
             }
             previous = current;
+            lists.refresh(filter);
             announce_protection(filter, &mut protecting);
         }
     }

@@ -12,7 +12,11 @@ pub fn of(record: &Record, policy: &Policy, subject: Option<&[u8]>) -> Vec<Reply
         Action::Header => {}
         Action::Tag => replies.extend(tag(&policy.subject_tag.0, subject)),
         Action::Quarantine => replies.push(Reply::Quarantine { reason: "phishd: phishing" }),
-        Action::Reject => return vec![Reply::Reject { text: policy.reject_text.0.clone() }],
+        Action::Reject => {
+            return vec![Reply::Reject {
+                text: format!("{} (id {})", policy.reject_text.0, record.id),
+            }];
+        }
     }
     replies.push(Reply::Continue);
     replies

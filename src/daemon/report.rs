@@ -33,6 +33,10 @@ fn report(record: &Record) -> String {
     if let Some(result) = record.dmarc() {
         write!(report, "; dmarc={result}").ok();
     }
+    if let Some(hit) = &record.decision.hit {
+        write!(report, "; rule={}", hit.name).ok();
+        list(&mut report, "matched", [&*hit.matched].into_iter(), MAX_REASON_BYTES);
+    }
     if !limits.is_empty() {
         write!(report, "; limits={}", limits.join(",")).ok();
     }

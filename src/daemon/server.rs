@@ -15,7 +15,9 @@ use tokio::runtime::{self, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::accept::Acceptor;
+use super::block_lists::BlockLists;
 use super::filter::Filter;
+use super::follower::Follower;
 use super::listen::{self, Listener, SocketFiles};
 use super::metrics::Metrics;
 use super::monitor::Monitor;
@@ -61,6 +63,9 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
             .ok()
     });
     let filter = Arc::new(filter(Setup::load(settings.clone())?, metrics)?);
+    Follower::start(Arc::clone(&filter))?;
+    let mut lists = BlockLists::default();
+    lists.refresh(&filter);
 
     let endpoints: Vec<_> = listeners.iter().map(Listener::endpoint).try_collect()?;
     let http_address = http.as_ref().map(TcpListener::local_addr).transpose()?;
@@ -76,7 +81,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
     tokio::spawn(async move { watched.authenticator.watch().await });
     let (reload, requests) = mpsc::sync_channel(1);
     let reloaded = Arc::clone(&filter);
-    std::thread::spawn(move || reloader.run(&reloaded, &requests));
+    std::thread::spawn(move || reloader.run(&reloaded, lists, &requests));
     mail.spawn(feed_watchdog(Arc::clone(&filter)));
     tracing::info!(
         milter = %endpoints.iter().join(","),
@@ -117,7 +122,15 @@ fn filter(mut setup: Setup, metrics: Metrics) -> Result<Filter> {
     let (scanner, setup) = (Scanner::new(limits.scan), Arc::new(ArcSwap::from_pointee(setup)));
     let monitor = Monitor::start(&setup)?;
     monitor.register(&metrics.registry)?;
-    Ok(Filter { setup, monitor, metrics, scanner, authenticator, buffers })
+    Ok(Filter {
+        setup,
+        monitor,
+        metrics,
+        scanner,
+        authenticator,
+        buffers,
+        accounts: Default::default(),
+    })
 }
 
 fn notify(state: NotifyState) {

@@ -40,7 +40,7 @@ impl Underway {
         self.is_settled = mail.header_bytes.is_some();
         let Mail { envelope, .. } = mail;
         let may_be_exempt =
-            !settings.exceptions.recipients.is_empty() && envelope.recipients().next().is_none();
+            Skip::may_depend_on_recipients(settings) && envelope.recipients().next().is_none();
         if !may_be_exempt && Skip::of(envelope, settings).is_none() {
             self.read_short_headers(mail);
             authenticator.advance(&mut self.inquiry, Some((envelope, &settings.auth)));

@@ -1,7 +1,7 @@
 //! What is known of a message's sender besides the message.
 
 use super::acquaintance::{Acquaintance, Traits};
-use crate::mail::Authentication;
+use crate::mail::{Authentication, Link};
 
 static UNCHECKED: Authentication = Authentication::UNCHECKED;
 
@@ -11,6 +11,8 @@ pub struct Background<'a> {
     pub authentication: &'a Authentication,
     /// Asks the site's memory.
     pub recall: Option<&'a dyn Fn(&Traits) -> Acquaintance>,
+    /// Picks the links that are judged as if they were not there.
+    pub is_silenced: Option<&'a dyn Fn(&Link) -> bool>,
 }
 
 impl Default for Background<'_> {
@@ -21,6 +23,6 @@ impl Default for Background<'_> {
 
 impl<'a> Background<'a> {
     pub fn of(authentication: &'a Authentication) -> Self {
-        Self { authentication, recall: None }
+        Self { authentication, recall: None, is_silenced: None }
     }
 }

@@ -12,7 +12,7 @@ use super::site::Site;
 use super::targets::{self, Place, Sending, Target};
 use crate::mail::fold::{Folded, fold_words};
 use crate::mail::limits::MAX_PART_TEXT_BYTES;
-use crate::mail::{Alignment, Authentication, Mailbox, Message};
+use crate::mail::{Alignment, Authentication, Link, Mailbox, Message};
 
 /// Words read from the top of the text, and at most in an excerpt.
 pub const LEAD_WORDS: usize = 300;
@@ -77,6 +77,8 @@ pub struct Facts<'a> {
     has_own_author: bool,
     /// Where the links lead, the likeliest call to action first.
     pub targets: Vec<Target>,
+    /// The links that rewriters and redirects hold.
+    pub inner_links: Vec<Link>,
     pub acquaintance: Acquaintance,
 }
 
@@ -115,6 +117,7 @@ impl<'a> Facts<'a> {
             has_own_author: (byline.author.as_ref())
                 .is_some_and(|author| site.owns(author.domain()) || site.lists(&author.address)),
             targets: Vec::new(),
+            inner_links: Vec::new(),
             acquaintance: Acquaintance::default(),
         };
 
@@ -125,12 +128,15 @@ impl<'a> Facts<'a> {
             author: facts.author.as_deref(),
             name: &facts.name,
             authentication: background.authentication,
+            is_silenced: background.is_silenced,
             is_about_account: facts.is_about_account(),
             is_about_mailbox: facts.mentions(Topic::Mailbox) > 0,
         };
         let takes_all = !message.links.iter().any(|link| link.is_printed) || facts.has_pretext();
         let links = message.links.iter().filter(|link| takes_all || !link.is_printed);
-        facts.targets = targets::of(links, &sending);
+        let mut inner_links = Vec::new();
+        facts.targets = targets::of(links, &sending, &mut inner_links);
+        facts.inner_links = inner_links;
         facts
     }
 

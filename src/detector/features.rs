@@ -7,9 +7,11 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::acquaintance::{Acquaintance, Traits};
+use super::authors::Byline;
 use super::background::Background;
 use super::facts::{Facts, Texts};
 use super::knowledge::word_hash;
+use super::outline::Outline;
 use super::signals::Findings;
 use super::{Site, authors, excerpts, traits};
 use crate::mail::Message;
@@ -41,6 +43,8 @@ pub struct Observed<'a> {
     pub(super) findings: Vec<Findings>,
     /// What the memory was asked of each reading, and what it said.
     pub recalled: Vec<(Traits, Acquaintance)>,
+    /// It has the means that only traits give if the background had a memory.
+    pub outline: Outline,
 }
 
 impl<'a> Observed<'a> {
@@ -50,10 +54,60 @@ impl<'a> Observed<'a> {
     }
 
     pub fn with(message: &'a Message, site: &Site, background: Background<'_>) -> Self {
-        let mut recalled = Vec::new();
-        let (observations, findings) =
-            observe(message, site, background, &mut recalled).into_iter().unzip();
-        Self { message, features: Features(observations), findings, recalled }
+        let mut observed = Self {
+            message,
+            features: Features::default(),
+            findings: Vec::new(),
+            recalled: Vec::new(),
+            outline: Outline::default(),
+        };
+        for (place, letter) in std::iter::once(message).chain(&message.attached).enumerate() {
+            for reading in std::iter::once(letter).chain(&letter.readings) {
+                for (rank, byline) in authors::bylines(reading, site).enumerate() {
+                    observed.add(reading, &byline, site, background, place + rank > 0);
+                }
+            }
+        }
+        observed
+    }
+
+    /// One way to read the message, or one that it passes on: its top, and then its excerpts.
+    fn add(
+        &mut self,
+        reading: &Message,
+        byline: &Byline,
+        site: &Site,
+        mut background: Background<'_>,
+        is_passed_on: bool,
+    ) {
+        if is_passed_on {
+            background =
+                Background { is_silenced: background.is_silenced, ..Background::default() };
+        }
+        let texts = Texts::of(reading, byline);
+        let mut facts = Facts::new(reading, byline, &texts, site, background);
+        let recalled = background
+            .recall
+            .and_then(|recall| traits::of(&facts).map(|traits| (recall(&traits), traits)));
+        self.outline.add(&mut facts, recalled.as_ref().map(|(_, traits)| traits), is_passed_on);
+        if let Some((acquaintance, traits)) = recalled {
+            facts.acquaintance = acquaintance.clone();
+            self.recalled.push((traits, acquaintance));
+        }
+        let mut note = |facts: &Facts<'_>| {
+            let findings = Findings { is_passed_on, ..Findings::of(facts) };
+            if let (None, Some(brand)) = (&self.outline.brand, findings.imitated) {
+                self.outline.brand = Some(site.knowledge.brands.title(brand).to_owned());
+            }
+            self.features.0.push(Observation::of(facts, &findings));
+            self.findings.push(findings);
+        };
+        note(&facts);
+        let excerpts = excerpts::of(&facts);
+        for excerpt in &excerpts {
+            facts.read(excerpt);
+            note(&facts);
+        }
     }
 }
 
@@ -106,43 +160,6 @@ impl Observation {
         observation.words.sort_unstable();
         observation
     }
-}
-
-/// The observation and findings of each way to read `message`, then of each message that it passes on.
-pub(super) fn observe(
-    message: &Message,
-    site: &Site,
-    background: Background<'_>,
-    recalled: &mut Vec<(Traits, Acquaintance)>,
-) -> Vec<(Observation, Findings)> {
-    let mut observed = Vec::new();
-    for (place, letter) in std::iter::once(message).chain(&message.attached).enumerate() {
-        for reading in std::iter::once(letter).chain(&letter.readings) {
-            for (rank, byline) in authors::bylines(reading, site).enumerate() {
-                let mut note = |facts: &Facts<'_>| {
-                    let findings =
-                        Findings { is_passed_on: place + rank > 0, ..Findings::of(facts) };
-                    observed.push((Observation::of(facts, &findings), findings));
-                };
-                let texts = Texts::of(reading, &byline);
-                let background = if place + rank > 0 { Background::default() } else { background };
-                let mut facts = Facts::new(reading, &byline, &texts, site, background);
-                if let Some(recall) = background.recall
-                    && let Some(traits) = traits::of(&facts)
-                {
-                    facts.acquaintance = recall(&traits);
-                    recalled.push((traits, facts.acquaintance.clone()));
-                }
-                note(&facts);
-                let excerpts = excerpts::of(&facts);
-                for excerpt in &excerpts {
-                    facts.read(excerpt);
-                    note(&facts);
-                }
-            }
-        }
-    }
-    observed
 }
 
 /// Numbers and marks of replying tell when and where mail was collected, so they are left out.

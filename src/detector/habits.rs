@@ -63,12 +63,7 @@ pub fn of<'a>(
 
 /// Whether it has more links to a host of anyone's pages than were read.
 pub fn are_partial(facts: &Facts<'_>) -> bool {
-    facts.targets.iter().any(|target| is_anyones(target) && target.count > target.links.len())
-}
-
-/// Whether one host holds the pages of many.
-fn is_anyones(target: &Target) -> bool {
-    matches!(target.place, Place::Form | Place::FreeHosting | Place::Shortener | Place::Messenger)
+    facts.targets.iter().any(|target| target.is_anyones() && target.count > target.links.len())
 }
 
 /// Where links lead, as narrowly as it takes to tell one owner from another.
@@ -77,7 +72,7 @@ fn places(target: &Target) -> Vec<String> {
     match target.place {
         Place::Reputable => Vec::new(),
         Place::Home => vec![party.domain().to_owned()],
-        _ if is_anyones(target) => {
+        _ if target.is_anyones() => {
             let links = target.links.iter().map(|link| &link.url);
             links.map(|url| url[..url.floor_char_boundary(MAX_URL_BYTES)].to_owned()).collect()
         }

@@ -170,6 +170,17 @@ impl Party {
         self.is_hosted && !self.is_provider()
     }
 
+    /// Whether a tenant has this host to himself, and not just a path on one that is listed.
+    pub fn has_own_name(&self, knowledge: &Knowledge) -> bool {
+        let parent = domain::parents(&self.host).nth(1).unwrap_or_default();
+        let is_listed_itself = self.kinds.has(HostKind::FreeHosting)
+            && !knowledge.host(parent).has(HostKind::FreeHosting);
+        self.is_tenant()
+            && !is_listed_itself
+            && !self.kinds.has(HostKind::Forms)
+            && domain::suffix(&self.host) != Some(&self.host)
+    }
+
     /// Whether the two seem to belong to one organisation.
     pub fn is_related(&self, other: &Self) -> bool {
         if self.domain() == other.domain()

@@ -1,5 +1,7 @@
 //! The operator's own organisation, and the knowledge in force.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::ensure;
@@ -8,7 +10,7 @@ use super::knowledge::Knowledge;
 use super::passage::Passage;
 use super::people::{Likeness, PersonName, ShownName};
 use crate::mail::{Arrival, Authentication, Headers, MAX_MESSAGE_BYTES, Message, domain};
-use crate::settings::SiteSettings;
+use crate::settings::{DomainSettings, Person, SiteSettings};
 
 /// Everything besides the model and the message that a score depends on.
 #[derive(Clone)]
@@ -16,6 +18,24 @@ pub struct Site {
     pub(super) settings: SiteSettings,
     pub(super) knowledge: Arc<Knowledge>,
     names: Vec<PersonName>,
+    /// The recipient domains that have people of their own.
+    tenants: Arc<BTreeMap<String, Tenant>>,
+}
+
+struct Tenant {
+    people: Vec<Person>,
+    names: Vec<PersonName>,
+}
+
+impl Tenant {
+    fn of(people: &[Person], knowledge: &Knowledge) -> Self {
+        let mut people = people.to_vec();
+        for address in people.iter_mut().flat_map(|person| &mut person.addresses) {
+            *address = address.trim().to_lowercase();
+        }
+        let names = people.iter().map(|person| PersonName::new(&person.name, &knowledge.words));
+        Self { names: names.collect(), people }
+    }
 }
 
 impl Default for Site {
@@ -24,6 +44,7 @@ impl Default for Site {
             settings: SiteSettings::default(),
             knowledge: Knowledge::built_in(),
             names: Vec::new(),
+            tenants: Arc::default(),
         }
     }
 }
@@ -38,23 +59,61 @@ impl Site {
                 "[site] lists {name:?} as a domain; write each one alone, as in \"example.org\""
             );
         }
-        for address in settings.people.iter_mut().flat_map(|person| &mut person.addresses) {
-            *address = address.trim().to_lowercase();
-        }
         settings.domains.sort();
         settings.third_parties.sort();
         let knowledge = match settings.knowledge.take() {
             Some(folder) => Arc::new(Knowledge::extended(&folder)?),
             None => Knowledge::built_in(),
         };
-        let names = settings.people.iter();
-        let names = names.map(|person| PersonName::new(&person.name, &knowledge.words)).collect();
-        Ok(Self { settings, knowledge, names })
+        let Tenant { people, names } = Tenant::of(&settings.people, &knowledge);
+        Ok(Self {
+            settings: SiteSettings { people, ..settings },
+            knowledge,
+            names,
+            ..Self::default()
+        })
+    }
+
+    pub fn with_domains(self, domains: &[DomainSettings]) -> Self {
+        let tenant = |domain: &DomainSettings| {
+            Some((domain.name.0.clone(), Tenant::of(domain.people.as_ref()?, &self.knowledge)))
+        };
+        Self { tenants: Arc::new(domains.iter().filter_map(tenant).collect()), ..self }
+    }
+
+    /// The recipient domain with people of its own that `host` lies in.
+    pub fn tenant(&self, host: &str) -> Option<&str> {
+        domain::parents(host).find_map(|name| Some(self.tenants.get_key_value(name)?.0.as_str()))
+    }
+
+    /// The site with the people of these tenants alone. `None` stands for all other recipients.
+    pub fn of_tenants(&self, tenants: &[Option<&str>]) -> Cow<'_, Self> {
+        if tenants == [None] {
+            return Cow::Borrowed(self);
+        }
+        let mut site = self.clone();
+        if !tenants.contains(&None) {
+            (site.settings.people, site.names) = Default::default();
+        }
+        for (name, tenant) in tenants.iter().filter_map(|&name| self.tenants.get_key_value(name?)) {
+            site.settings.domains.push(name.clone());
+            site.settings.people.extend_from_slice(&tenant.people);
+            site.names.extend_from_slice(&tenant.names);
+        }
+        Cow::Owned(site)
+    }
+
+    /// Another site with the same knowledge, such as gets this one's mail.
+    pub fn elsewhere(&self) -> Self {
+        Self { knowledge: self.knowledge.clone(), ..Self::default() }
     }
 
     /// A hash that changes whenever the operator changes what a score depends on.
     pub fn fingerprint(&self) -> u64 {
-        let settings = postcard::to_vec(&self.settings).unwrap_or_default();
+        let mut settings = postcard::to_vec(&self.settings).unwrap_or_default();
+        for (name, tenant) in self.tenants.iter() {
+            settings.extend(postcard::to_vec(&(name, &tenant.people)).unwrap_or_default());
+        }
         xxhash_rust::xxh3::xxh3_64_with_seed(&settings, self.knowledge.fingerprint)
     }
 

@@ -62,6 +62,7 @@ pub struct Sending<'a> {
     pub is_about_account: bool,
     pub is_about_mailbox: bool,
     pub authentication: &'a Authentication,
+    pub is_silenced: Option<&'a dyn Fn(&Link) -> bool>,
 }
 
 impl Sending<'_> {
@@ -91,12 +92,19 @@ impl Sending<'_> {
     }
 }
 
-/// The message's targets, the likeliest call to action first.
-pub fn of<'a>(links: impl Iterator<Item = &'a Link>, sending: &Sending<'_>) -> Vec<Target> {
+/// The message's targets, the likeliest call to action first. `inner` gets the links inside others.
+pub fn of<'a>(
+    links: impl Iterator<Item = &'a Link>,
+    sending: &Sending<'_>,
+    inner: &mut Vec<Link>,
+) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
     let mut positions = FxHashMap::default();
     for original in links {
-        let (link, party, redirect) = unwrap(original, sending);
+        let (link, party, redirect) = unwrap(original, sending, inner);
+        if sending.is_silenced.is_some_and(|is_silenced| is_silenced(&link)) {
+            continue;
+        }
         let position = *positions.entry(Rc::as_ptr(&party)).or_insert_with(|| {
             targets.push(Target::new(party, sending));
             targets.len() - 1
@@ -128,6 +136,7 @@ pub fn of<'a>(links: impl Iterator<Item = &'a Link>, sending: &Sending<'_>) -> V
 fn unwrap<'a>(
     original: &'a Link,
     sending: &Sending<'_>,
+    layers: &mut Vec<Link>,
 ) -> (Cow<'a, Link>, Rc<Party>, Option<String>) {
     let (mut link, mut redirect) = (Cow::Borrowed(original), None);
     let mut party = sending.parties.of(link.host());
@@ -142,6 +151,7 @@ fn unwrap<'a>(
             found = found.and_then(|_| Redirectors::unreadable(&link));
         }
         let Some((inner, wrapper)) = found else { break };
+        layers.push(inner.clone());
         let outer = std::mem::replace(&mut party, sending.parties.of(inner.host()));
         let outer_link = std::mem::replace(&mut link, Cow::Owned(inner));
         match wrapper {
@@ -320,6 +330,11 @@ impl Target {
     /// Whether the reader sees each of the links as a URL in plain text.
     pub fn is_written_out(&self) -> bool {
         self.links.iter().all(|link| link.origin == Origin::Text)
+    }
+
+    /// Whether one host holds the pages of many.
+    pub fn is_anyones(&self) -> bool {
+        matches!(self.place, Place::Form | Place::FreeHosting | Place::Shortener | Place::Messenger)
     }
 
     /// Whether the page could be anyone's.

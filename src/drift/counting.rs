@@ -14,7 +14,7 @@ use crate::mail::Message;
 use crate::pipeline::{Context, Record, RecordId, Setup};
 use crate::senders::{HashKey, Sent};
 use crate::stats::threshold::Weights;
-use crate::store::{Entry, Evidence, Excerpt, Store, StoredRecord};
+use crate::store::{Entry, Evidence, Excerpt, Store, StoredRecord, Volume};
 
 /// What the monitor needs of a message besides its record. It is taken while the message is in hand.
 #[derive(Default)]
@@ -67,6 +67,7 @@ pub struct Batch {
     pub sent: Vec<Sent>,
     pub incoming: Vec<Incoming>,
     pub records: Vec<StoredRecord>,
+    pub volumes: BTreeMap<Volume, i64>,
 }
 
 pub struct Written {
@@ -79,6 +80,7 @@ pub struct Written {
 impl Batch {
     pub fn is_empty(&self) -> bool {
         self.traffic.is_empty()
+            && self.volumes.is_empty()
             && self.sent.is_empty()
             && self.incoming.is_empty()
             && self.records.is_empty()
@@ -124,10 +126,13 @@ impl Batch {
         store.put_entries(known_good.iter().chain(&drawn)).await?;
         store.put_features(features).await?;
         store.put_excerpts(&excerpts).await?;
+        store.add_volumes(&self.volumes).await?;
         store.add_traffic(&self.traffic).await?;
         store.commit().await?;
         // An entry, with its index and its tallies, takes the room of about ten hashes.
-        let rows = sent.len() + 4 * self.records.len() + 10 * (known_good.len() + drawn.len());
+        let rows = sent.len()
+            + self.records.iter().map(|record| record.bytes() / 400).sum::<usize>()
+            + 10 * (known_good.len() + drawn.len());
         Ok(Written { known_good, capped, rows })
     }
 

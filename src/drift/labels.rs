@@ -15,7 +15,7 @@ use crate::detector::Verdict;
 use crate::pipeline::RecordId;
 use crate::senders::HashKey;
 use crate::stats::threshold::Weights;
-use crate::store::{Entry, Evidence, Store};
+use crate::store::{Entry, Evidence, Report, Store};
 
 /// A mail store runs under one account and names its users itself, so the account has a cap too:
 /// this many times a user's.
@@ -135,6 +135,9 @@ impl Submission {
         for counter in self.counters(&changed, receipt).map(Counter::name).sorted() {
             store.count(host, counter).await?;
         }
+        if let Some(report) = self.report(store, now).filter(|_| receipt.is_accepted()) {
+            store.put_report(report).await?;
+        }
         changed.extend(confirmed);
         if let Some(&Entry { id, .. }) = changed.first() {
             let features = store.features(id).await?;
@@ -182,6 +185,18 @@ impl Submission {
             .map(|entry| Counter::KnownGood(entry.evidence, entry.id.flagged()));
         let is_feedback = !matches!(self.by, Labeller::Auditor);
         known_good.chain(is_feedback.then_some(Counter::Feedback(self.label, receipt)))
+    }
+
+    /// Who said so, by which waves count their reports. Reports that name no user count as different users'.
+    fn report(&self, store: &Store, at: i64) -> Option<Report> {
+        let (id, key) = (self.id?, HashKey(store.key));
+        let reporter = match &self.by {
+            Labeller::Auditor => return None,
+            Labeller::Operator => Report::OPERATOR,
+            Labeller::User { name, .. } if name.is_empty() => key.hash(&[b"reporter", &id.bytes()]),
+            Labeller::User { name, .. } => key.hash(&[b"reporter", name.as_bytes()]),
+        };
+        Some(Report { id, reporter, label: self.label, at })
     }
 
     fn caps(&self, store: &Store, now: i64) -> Vec<Cap> {

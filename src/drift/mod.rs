@@ -16,6 +16,7 @@ mod operator;
 mod reading;
 mod sample;
 mod status;
+mod sure;
 pub(crate) mod traffic;
 mod trial;
 

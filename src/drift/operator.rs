@@ -1,10 +1,9 @@
-//! The store as the operator's commands reach it: directly, blocking, and as its owner.
+//! The evidence and the labels, as the operator's commands reach them.
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use itertools::Itertools;
-use tokio::runtime::{self, Runtime};
 
 use super::audit;
 use super::diagnosis::Sample;
@@ -18,54 +17,33 @@ use crate::detector::{Calibration, Features, Score};
 use crate::pipeline::{RecordId, Setup};
 use crate::senders::{Book, Lesson, Memory};
 use crate::settings::{MemorySettings, MonitorSettings, Settings};
-use crate::store::{Entry, Host, Location, Search, Store, StoredRecord, Unlabelled};
+use crate::store::{Blocking, Entry, Host, Store, Unlabelled};
 
 pub struct Operator {
-    store: Store,
-    location: Location,
+    store: Blocking,
     settings: MonitorSettings,
-    runtime: Runtime,
+    sure_threshold: Option<f64>,
 }
 
 impl Operator {
-    /// It cannot change the store, nor does it migrate an older one.
     pub fn reading(settings: &Settings) -> Result<Self> {
-        Self::open(settings, Store::open_to_read)
+        Ok(Self::at(Blocking::reading(settings)?, settings))
     }
 
     pub fn labelling(settings: &Settings) -> Result<Self> {
-        let name = format!("commands on {}", settings.monitor.host_name());
-        Self::open(settings, async |location| Store::open_to_write(location, &name).await)
+        Ok(Self::at(Blocking::writing(settings)?, settings))
     }
 
-    /// For the first day, when no daemon has made the store yet.
-    pub fn creating(settings: &Settings) -> Result<Self> {
-        let location = Location::of(settings);
-        settings.create_state()?;
-        let created = location.as_owner(|| location.create());
-        created.with_context(|| format!("cannot create {}", location.name()))?;
-        Self::labelling(settings)
+    pub fn at(store: Blocking, settings: &Settings) -> Self {
+        Self {
+            store,
+            settings: settings.monitor.clone(),
+            sure_threshold: settings.policy.sure_threshold,
+        }
     }
 
-    fn open(
-        settings: &Settings,
-        open: impl AsyncFnOnce(&Location) -> Result<Store>,
-    ) -> Result<Self> {
-        let location = Location::of(settings);
-        let name = location.name();
-        ensure!(
-            !location.is_missing(),
-            "there is no store at {name}; give the --state or --config that `phishd serve` has"
-        );
-        ensure!(!location.is_private(), "{name} is private; run this as its owner or as root");
-        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        let store = location.as_owner(|| runtime.block_on(open(&location)));
-        let store = store.map_err(|error| anyhow!("cannot open {name}: {error}"))?;
-        Ok(Self { store, location, settings: settings.monitor.clone(), runtime })
-    }
-
-    fn run<T>(&mut self, work: impl AsyncFnOnce(&mut Store) -> Result<T>) -> Result<T> {
-        self.location.as_owner(|| self.runtime.block_on(work(&mut self.store)))
+    pub fn run<T>(&mut self, work: impl AsyncFnOnce(&mut Store) -> Result<T>) -> Result<T> {
+        self.store.run(work)
     }
 
     /// The daemons heard from in the last ten minutes.
@@ -88,7 +66,7 @@ impl Operator {
     }
 
     pub fn status(&mut self) -> Result<Status> {
-        Ok(Status::of(&self.ledger()?, &self.settings, now()))
+        Ok(Status::of(&self.ledger()?, &self.settings, now()).with_sure(self.sure_threshold))
     }
 
     /// The evidence for the running model that was picked without its score.
@@ -110,10 +88,6 @@ impl Operator {
         samples.retain(|sample| sample.at < horizon(now()));
         audit::sort_for_review(&mut samples, now());
         Ok(samples)
-    }
-
-    pub fn search(&mut self, search: &Search, most: u64) -> Result<Vec<StoredRecord>> {
-        self.run(async |store| store.search(search, most).await)
     }
 
     /// Adds lessons, each with its time and the oldest first, to the stored memory.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::alarm::{DOMAINS_NEEDED, limit};
 use super::ledger::Ledger;
 use super::reading::{self, Reading, State};
+use super::sure::Sure;
 use super::traffic::{Comparison, Counts};
 use crate::clock::{DAY, local_time};
 use crate::settings::MonitorSettings;
@@ -34,6 +35,9 @@ pub struct Status {
     pub model: String,
     pub threshold: f64,
     pub evidence: Vec<Reading>,
+    /// The rate above the second threshold, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sure: Option<Sure>,
     pub audit_pending: usize,
     pub warnings: Vec<String>,
     /// The audit labels that would answer the warnings.
@@ -83,6 +87,7 @@ impl Status {
             model: ledger.host.model.clone(),
             threshold: ledger.host.threshold,
             evidence,
+            sure: None,
             audit_pending: audit(window_start, false),
             labels_to_answer: if warnings.is_empty() { 0 } else { lacking },
             warnings,
@@ -94,6 +99,10 @@ impl Status {
         };
         (status.summary, status.next_step) = status.explain();
         status
+    }
+
+    pub(crate) fn with_sure(self, threshold: Option<f64>) -> Self {
+        Self { sure: threshold.map(|sure| Sure::of(&self.evidence, sure, self.threshold)), ..self }
     }
 
     pub(crate) fn reading(&self, evidence: Evidence) -> &Reading {

@@ -51,7 +51,7 @@ pub fn authentication(headers: &Headers) -> Authentication {
     };
     let passed = checks.iter().filter(|check| check.result == "pass" && check.method != "dmarc");
     let domains = passed.map(|check| check.domain.clone()).filter(|name| name.contains('.'));
-    Authentication { alignment, policy, domains: domains.unique().collect() }
+    Authentication { alignment, policy, domains: domains.unique().collect(), signers: Vec::new() }
 }
 
 /// Some servers stamp a header for each method. Outlook's one header starts with no server's name.

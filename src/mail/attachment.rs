@@ -45,13 +45,16 @@ pub struct Attachment {
     /// The names of the files in a ZIP archive.
     pub archived: Vec<String>,
     pub encrypted: bool,
+    /// A hash of the file as it is encoded in the message.
+    pub digest: u64,
 }
 
 impl Attachment {
     pub(super) fn of(part: &Part<'_>, format: Format) -> Self {
         let mut names = part.names.iter().cloned();
         let name = names.next().unwrap_or_default();
-        Self { name, aliases: names.collect(), format, ..Self::default() }
+        let digest = xxhash_rust::xxh3::xxh3_64(&part.content);
+        Self { name, aliases: names.collect(), format, digest, ..Self::default() }
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Authentication {
     pub policy: DmarcPolicy,
     /// Every domain that passed DKIM or SPF, aligned with From or not.
     pub domains: Vec<String>,
+    /// Those of them that passed DKIM.
+    pub signers: Vec<String>,
 }
 
 /// Whether a domain that passed is the one in From (RFC 7489, 3.1).
@@ -57,8 +59,12 @@ pub enum Dmarc {
 }
 
 impl Authentication {
-    pub const UNCHECKED: Self =
-        Self { alignment: Alignment::Unchecked, policy: DmarcPolicy::Absent, domains: Vec::new() };
+    pub const UNCHECKED: Self = Self {
+        alignment: Alignment::Unchecked,
+        policy: DmarcPolicy::Absent,
+        domains: Vec::new(),
+        signers: Vec::new(),
+    };
 
     /// Whether From is proven, with or without a policy.
     pub fn is_aligned(&self) -> bool {

@@ -17,8 +17,8 @@ pub struct Envelope {
     pub helo: String,
     /// `{daemon_name}`: which of the MTA's listeners took the message.
     pub daemon_name: String,
-    /// Whether the client authenticated: `{auth_authen}`.
-    pub logged_in: bool,
+    /// The name under which the client authenticated: `{auth_authen}`.
+    pub login: Option<String>,
     pub queue_id: String,
     /// Without angle brackets; empty for a bounce.
     pub sender: String,
@@ -62,7 +62,7 @@ impl Mail {
             client: None,
             helo: String::new(),
             daemon_name: String::new(),
-            logged_in: false,
+            login: None,
             queue_id: String::new(),
             sender: String::new(),
             recipients: Buffer::new(budget),

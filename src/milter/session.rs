@@ -32,7 +32,7 @@ pub enum Step {
 /// The macros of one message. They may precede MAIL, which starts it.
 #[derive(Default)]
 struct MessageMacros {
-    logged_in: bool,
+    login: Option<String>,
     queue_id: String,
 }
 
@@ -116,7 +116,7 @@ impl Session {
             mail.envelope.client = self.client;
             mail.envelope.helo.clone_from(&self.helo);
             mail.envelope.daemon_name.clone_from(&self.daemon_name);
-            mail.envelope.logged_in = self.macros.logged_in;
+            mail.envelope.login.clone_from(&self.macros.login);
             mail
         })
     }
@@ -211,7 +211,7 @@ impl Session {
             match name {
                 b"i" | b"{i}" => self.macros.queue_id = text(),
                 b"daemon_name" | b"{daemon_name}" => self.daemon_name = text(),
-                b"auth_authen" | b"{auth_authen}" => self.macros.logged_in = true,
+                b"auth_authen" | b"{auth_authen}" => self.macros.login = Some(text()),
                 _ => {}
             }
         }
@@ -223,7 +223,7 @@ impl Session {
         let mut mail = self.mail.take()?;
         // Macros may also come after MAIL.
         mail.envelope.daemon_name.clone_from(&self.daemon_name);
-        mail.envelope.logged_in = macros.logged_in;
+        mail.envelope.login = macros.login;
         mail.envelope.queue_id = macros.queue_id;
         Some(mail)
     }

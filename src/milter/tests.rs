@@ -71,7 +71,7 @@ fn a_message_comes_back_with_its_envelope() {
         [&envelope.daemon_name, &envelope.queue_id, &envelope.sender],
         ["MSA", "Q1", "ann@example.org"]
     );
-    assert!(envelope.logged_in);
+    assert_eq!(envelope.login.as_deref(), Some("ann"));
     assert_eq!(envelope.recipients().collect::<Vec<_>>(), ["bob@example.net"]);
     assert_eq!(packets(&out).len(), 1, "version 6 needs no reply before the end of the message");
 }
@@ -89,7 +89,7 @@ fn nothing_of_one_message_leaks_into_the_next() {
         let commands = [&MESSAGE[..8], &[(ending, &b""[..])], &next].concat();
         let mail = run(&wire(V6, &commands), 1000).unwrap().0.pop().unwrap();
         assert_eq!((&mail.content[..], &mail.subject), (&b"\r\n"[..], &None));
-        assert!(!mail.envelope.logged_in && mail.envelope.queue_id.is_empty());
+        assert!(mail.envelope.login.is_none() && mail.envelope.queue_id.is_empty());
         assert_eq!(mail.envelope.recipients().count(), 0);
         assert_eq!(mail.envelope.client.is_some(), ending != b'K');
     }

@@ -17,6 +17,7 @@ use crate::mail::Headers;
 /// Time (4 bytes), issuer (5), serial number (4), verdict (1), then the signature.
 const SIGNED: usize = 14;
 const LENGTH: usize = 20;
+const SERIAL_BITS: u32 = 31;
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(into = "String", try_from = "String")]
@@ -26,10 +27,12 @@ impl RecordId {
     /// The id in a delivered message's topmost report header, or the id that `input` spells.
     pub fn find(input: &[u8]) -> Option<Self> {
         let spelled = str::from_utf8(input.trim_ascii()).ok().and_then(|text| text.parse().ok());
-        spelled.or_else(|| {
-            let report = Headers::parse(input).first("X-Phishd-Report")?;
-            report.split(';').find_map(|field| field.trim().strip_prefix("id=")?.parse().ok())
-        })
+        spelled.or_else(|| Self::in_headers(&Headers::parse(input)))
+    }
+
+    pub fn in_headers(headers: &Headers) -> Option<Self> {
+        let report = headers.first("X-Phishd-Report")?;
+        report.split(';').find_map(|field| field.trim().strip_prefix("id=")?.parse().ok())
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -54,6 +57,17 @@ impl RecordId {
 
     pub fn issuer(&self) -> i64 {
         big_endian(&self.0[4..9])
+    }
+
+    /// A shorter name, which sorts by time too. Hosts count from random starts, so two ids share one
+    /// about once in two billion messages that arrive in the same second.
+    pub fn number(&self) -> i64 {
+        self.at() << SERIAL_BITS | (self.issuer() + big_endian(&self.0[9..13])) % (1 << SERIAL_BITS)
+    }
+
+    /// The lowest number of the same second as `number`.
+    pub fn start_of_second(number: i64) -> i64 {
+        number >> SERIAL_BITS << SERIAL_BITS
     }
 
     pub fn flagged(&self) -> bool {

@@ -1,25 +1,16 @@
-//! What is known of a message besides its bytes, and all that is kept of it.
+//! All that is kept of a message.
 
 use std::collections::BTreeSet;
 
 use strum::{Display, IntoStaticStr, VariantNames};
 
+use super::context::Context;
 use super::id::RecordId;
+use super::summary::Summary;
 use crate::detector::{Acquaintance, Assessment, LookAlike, Score, Traits, Verdict};
 use crate::mail::{Authentication, Dmarc, Limit};
-use crate::policy::{Conditions, Decision};
+use crate::policy::{Conditions, Decision, Imprint};
 use crate::senders::Lesson;
-
-/// How a message arrived. Mail from a file has the default.
-#[derive(Clone, Debug, Default)]
-pub struct Context {
-    pub queue_id: String,
-    /// The envelope's sender; empty for a bounce.
-    pub sender: String,
-    /// Without one, the message is taken for stored mail, and its record has what that gives.
-    pub authentication: Option<Authentication>,
-    pub conditions: Conditions,
-}
 
 /// Why a message got no score.
 #[derive(Clone, Copy, Debug, Display, Eq, IntoStaticStr, PartialEq, VariantNames)]
@@ -45,6 +36,8 @@ pub struct Record {
     pub decision: Decision,
     /// What the memory was asked of each reading and what it said, until it has learnt from that.
     pub recalled: Vec<(Traits, Acquaintance)>,
+    /// What the history keeps.
+    pub history: Option<Box<(Summary, Imprint)>>,
 }
 
 impl Record {
@@ -66,7 +59,9 @@ impl Record {
 
     /// What the message teaches the memory. One that was not judged whole counts as flagged.
     pub fn take_lesson(&mut self) -> Option<Lesson> {
-        let is_flagged = self.decision.verdict != Verdict::Clean || self.as_evidence().is_none();
+        // An allowance says nothing for a sender's new habits, so the model's verdict counts too.
+        let is_flagged = self.decision.verdict != Verdict::Clean
+            || self.as_evidence().is_none_or(|own| own.verdict != Verdict::Clean);
         let traits = Vec::from_iter(self.recalled.drain(..).map(|(traits, _)| traits));
         let is_aligned = self.is_aligned();
         (!traits.is_empty()).then_some(Lesson::Received { traits, is_aligned, is_flagged })

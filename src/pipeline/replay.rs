@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::record::{Context, Record};
+use super::context::Context;
+use super::record::Record;
 use super::setup::Setup;
 use crate::mail::{Authentication, Message};
 use crate::senders::{Book, HashKey, Lesson, Memory, Sent};

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::context::Context;
 use super::id::Issuer;
-use super::record::{Context, Failure, Record, is_whole};
+use super::record::{Failure, Record, is_whole};
 use crate::clock::now;
-use crate::detector::{Assessment, Background, Model, Observed, Site, Traits, Verdict};
-use crate::mail::Message;
-use crate::policy::Decision;
+use crate::detector::{
+    Acquaintance, Assessment, Background, Model, Observed, Outline, Site, Traits, Verdict,
+};
+use crate::mail::{Authentication, Link, Message};
+use crate::policy::{Case, Decision, InForce};
 use crate::senders::{Memory, day};
 use crate::settings::Settings;
 
@@ -22,6 +25,21 @@ pub struct Setup {
     pub issuer: Arc<Issuer>,
     /// Off, until a daemon or a command gives it one.
     pub memory: Arc<Memory>,
+    /// Empty, until a daemon fills it.
+    pub in_force: Arc<InForce>,
+    /// This host's name in the store.
+    pub host: String,
+}
+
+/// How a message is looked at.
+#[derive(Clone, Copy)]
+pub(super) struct Lens<'a> {
+    pub at: i64,
+    pub site: &'a Site,
+    pub has_memory: bool,
+    /// Whether its traits are wanted, which a message with no memory to ask needs only for its outline.
+    pub takes_traits: bool,
+    pub is_silenced: Option<&'a dyn Fn(&Link) -> bool>,
 }
 
 /// The model that the settings name, or else the installed one, or else the built-in one.
@@ -32,7 +50,7 @@ pub fn load_model(settings: &Settings) -> Result<Model> {
 }
 
 pub fn load_site(settings: &Settings) -> Result<Site> {
-    let load = || Site::new(&settings.site);
+    let load = || Ok(Site::new(&settings.site)?.with_domains(&settings.domains));
     settings.site.knowledge.as_ref().map_or_else(load, |folder| settings.touching(folder, load))
 }
 
@@ -54,6 +72,8 @@ impl Setup {
         Self {
             issuer: Arc::new(Issuer::new(fingerprint.cast_signed())),
             memory: Arc::new(Memory::off()),
+            in_force: Arc::default(),
+            host: settings.monitor.host_name(),
             settings,
             model,
             site,
@@ -83,21 +103,52 @@ impl Setup {
     }
 
     /// As the memory would have seen it at another time.
-    pub fn judge_at(&self, at: i64, message: &Message, mut context: Context) -> Record {
+    pub fn judge_at(&self, at: i64, message: &Message, context: Context) -> Record {
+        self.look(Lens { at, takes_traits: self.memory.is_on(), ..self.lens() }, message, context).0
+    }
+
+    pub(super) fn lens(&self) -> Lens<'_> {
+        Lens {
+            at: now(),
+            site: &self.site,
+            has_memory: true,
+            takes_traits: true,
+            is_silenced: None,
+        }
+    }
+
+    /// The record that the model alone gives.
+    pub(super) fn look(
+        &self,
+        lens: Lens<'_>,
+        message: &Message,
+        mut context: Context,
+    ) -> (Record, Outline) {
         let authentication =
             &*context.authentication.get_or_insert_with(|| self.site.authentication(message));
-        let recall = |traits: &Traits| self.memory.read(|book| book.recall(traits, day(at)));
-        let mut recalled = Vec::new();
-        let assess = || {
-            let recall = self.memory.is_on().then_some(&recall as _);
-            let observed =
-                Observed::with(message, &self.site, Background { authentication, recall });
-            let assessment = self.model.score(&observed);
-            recalled = observed.recalled;
-            assessment
+        match catch_unwind(AssertUnwindSafe(|| self.assess(lens, message, authentication))) {
+            Ok((assessment, Observed { recalled, outline, .. })) => {
+                (Record { recalled, ..self.record(Ok(assessment), message, context) }, outline)
+            }
+            Err(_) => (self.record(Err(Failure::Panic), message, context), Outline::default()),
+        }
+    }
+
+    pub(super) fn assess<'m>(
+        &self,
+        Lens { at, site, has_memory, takes_traits, is_silenced }: Lens<'_>,
+        message: &'m Message,
+        authentication: &Authentication,
+    ) -> (Assessment, Observed<'m>) {
+        let recall = |traits: &Traits| match has_memory {
+            true => self.memory.read(|book| book.recall(traits, day(at))),
+            false => Acquaintance::default(),
         };
-        let assessment = catch_unwind(AssertUnwindSafe(assess)).or(Err(Failure::Panic));
-        Record { recalled, ..self.record(assessment, message, context) }
+        let recall = takes_traits.then_some(&recall as _);
+        let is_silenced = is_silenced.map(|is_silenced| is_silenced as _);
+        let observed =
+            Observed::with(message, site, Background { authentication, recall, is_silenced });
+        (self.model.score(&observed), observed)
     }
 
     /// The record of a message that could not be scored. It too has an id, so that it can be reported.
@@ -119,7 +170,12 @@ impl Setup {
         context: Context,
     ) -> Record {
         let judged = assessment.as_ref().map_or(Verdict::Unscored, |assessment| assessment.verdict);
-        let is_flagged = judged == Verdict::Phish && is_whole(&message.limits, context.conditions);
+        // The id's verdict is evidence of the rate on incoming mail.
+        let is_flagged = judged == Verdict::Phish
+            && is_whole(&message.limits, context.conditions)
+            && context.account.is_none();
+        let case =
+            Case { judged, is_sure: false, hit: None, treatment: self.settings.treatment("") };
         Record {
             id: self.issuer.issue(now(), is_flagged),
             model: self.model.id().to_owned(),
@@ -128,9 +184,10 @@ impl Setup {
             assessment,
             limits: message.limits.clone(),
             unopened: message.unopened.clone(),
-            decision: Decision::of(judged, context.conditions, &self.settings.policy),
+            decision: Decision::of([case], context.conditions),
             context,
             recalled: Vec::new(),
+            history: None,
         }
     }
 }

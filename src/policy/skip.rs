@@ -1,4 +1,4 @@
-//! Which mail is not scored.
+//! Which mail is not scored as incoming mail.
 
 use std::net::IpAddr;
 
@@ -8,7 +8,7 @@ use crate::mail::{Authentication, Headers};
 use crate::milter::Envelope;
 use crate::settings::{Line, Network, Settings};
 
-/// Why a message is not scored.
+/// Why a message gets no verdict header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Skip {
@@ -46,7 +46,7 @@ impl Skip {
                 && !hop.addr().is_loopback()
         };
         let by_listener = Self::of_listener(&envelope.daemon_name, settings);
-        if envelope.logged_in {
+        if envelope.login.is_some() {
             let is_hop =
                 by_listener == Some(Self::Internal) || internal.networks.iter().any(is_the_client);
             return Some(if is_hop { Self::Internal } else { Self::Outgoing });
@@ -58,12 +58,17 @@ impl Skip {
         let mut recipients = envelope.recipients().peekable();
         let exempt = |recipient: String| {
             exceptions.recipients.iter().any(|pattern| pattern.matches(&recipient))
+                || settings.treatment(&recipient).is_opted_out
         };
-        (!exceptions.recipients.is_empty()
+        (Self::may_depend_on_recipients(settings)
             && envelope.has_all_recipients()
             && recipients.peek().is_some()
             && recipients.all(exempt))
         .then_some(Self::Recipient)
+    }
+
+    pub fn may_depend_on_recipients(settings: &Settings) -> bool {
+        !settings.exceptions.recipients.is_empty() || settings.domains.iter().any(|own| own.opt_out)
     }
 
     /// What the MTA's name for a listener makes of the mail that it takes.

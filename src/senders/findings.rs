@@ -72,9 +72,12 @@ impl Answers {
         let unseen = (unproven, DmarcPolicy::Absent);
         let worst = each.chain((!has_all_authors).then_some(unseen)).max_by_key(gravity);
         let (alignment, policy) = worst.unwrap_or(unseen);
-        let passed = dkim.iter().chain(&spf).filter(|(_, passed)| *passed == Ok(true));
-        let domains = passed.map(|&(domain, _)| domain.to_owned()).sorted().dedup().collect();
-        Authentication { alignment, policy, domains }
+        let passed = |checks: &[Check<&str>]| {
+            let passed = checks.iter().filter(|(_, passed)| *passed == Ok(true));
+            passed.map(|&(domain, _)| domain.to_owned()).sorted().dedup().collect()
+        };
+        let (signers, domains) = (passed(&dkim), passed(&[dkim, spf].concat()));
+        Authentication { alignment, policy, domains, signers }
     }
 
     /// A signature that makes the library panic vouches for nothing, and the message is still scored.

@@ -57,10 +57,10 @@ impl Sent {
         let is_automatic_answer = sender.is_empty() || headers.is_automatic_answer();
         let is_forward = headers.all("Subject").any(|subject| site.is_forward(&subject));
         let is_automatic = is_automatic_answer
+            || is_passed_on(headers)
             || headers.has_value("Auto-Submitted", |value| !value.starts_with("no"))
             || headers.has_value("Precedence", |value| matches!(value, "bulk" | "junk" | "list"))
             || is_forward
-            || NOT_BY_HAND.iter().any(|name| headers.first(name).is_some())
             || !is_copy && headers.first("Return-Path").is_some();
         let named = addressees(headers);
         // Our own addresses are the ones that phishing forges most.
@@ -96,6 +96,11 @@ impl Sent {
         let contacts = contacts.map(|contact| size_of::<Contact>() + 4 * contact.address.len());
         contacts.sum::<usize>() + self.message_id.as_ref().map_or(0, String::len)
     }
+}
+
+/// Whether outgoing mail shows that a program has passed it on, or wrote it as an answer.
+pub fn is_passed_on(headers: &Headers) -> bool {
+    headers.is_automatic_answer() || NOT_BY_HAND.iter().any(|name| headers.first(name).is_some())
 }
 
 fn addressees(headers: &Headers) -> Vec<Mailbox> {

@@ -42,7 +42,8 @@ pub(super) fn read(path: &Path) -> Result<Settings> {
         let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
         anyhow!("{}:{line}: {message}", path.display())
     })?;
-    settings.monitor.validate().with_context(|| path.display().to_string())?;
+    let valid = settings.policy.validate(&settings.domains);
+    valid.and(settings.monitor.validate()).with_context(|| path.display().to_string())?;
     settings.anchor(path.parent().unwrap_or(path));
     Ok(settings)
 }
@@ -91,9 +92,10 @@ fn unknown_key(message: &str) -> Option<String> {
 fn place_of(key: &str) -> Option<String> {
     let (mut section, mut places) = (None, Vec::new());
     for line in SHIPPED.lines() {
+        let line = line.trim_start_matches(['#', ' ']);
         if line.starts_with('[') {
             section = Some(line);
-        } else if line.trim_start_matches(['#', ' ']).starts_with(&format!("{key} = ")) {
+        } else if line.starts_with(&format!("{key} = ")) {
             places.push(
                 section
                     .map_or("above the first section".to_owned(), |name| format!("under {name}")),
@@ -127,7 +129,8 @@ mod tests {
 
     #[test]
     fn the_examples_in_the_shipped_file_are_valid() {
-        let examples = regex::Regex::new(r"(?m)^#   (\w+ = )").unwrap().replace_all(SHIPPED, "$1");
+        let examples =
+            regex::Regex::new(r"(?m)^#   (\w+ = |\[\[)").unwrap().replace_all(SHIPPED, "$1");
         assert_ne!(load(&*examples).unwrap(), Settings::default());
     }
 
@@ -178,6 +181,17 @@ mod tests {
             ),
             ("[site]\nlisten = 'inet:8897'", "belongs above the first section"),
             ("[monitor]\ntarget_fpr = '0.5%'", "0.5% is 0.005"),
+            ("[policy]\nsure_action = 'reject'", "sure_action needs policy.sure_threshold"),
+            ("[policy]\nsure_threshold = 99", "sure_threshold must be between 0 and 1"),
+            (
+                "[policy]\naction = 'reject'\nsure_action = 'tag'\nsure_threshold = 0.9",
+                "sure_action is milder than action",
+            ),
+            ("[[domain]]\nname = 'a.example'\n[[domain]]\nname = 'A.example'", "listed twice"),
+            (
+                "[[domain]]\nname = 'ann@a.example'",
+                "phishd.toml:2: \"ann@a.example\" is not a domain",
+            ),
             ("http = 'off'\nHTTP = 'off'", "\"http\" is set twice"),
         ] {
             let error = load(text).unwrap_err();

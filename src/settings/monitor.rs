@@ -27,7 +27,7 @@ pub struct MonitorSettings {
     pub reports_per_user: u32,
     /// Hashes of outgoing mail that are remembered: up to two for each recipient.
     pub max_sent: u32,
-    /// Incoming messages whose record is kept.
+    /// Messages whose record is kept.
     pub max_records: u32,
 }
 
@@ -45,7 +45,7 @@ impl Default for MonitorSettings {
             keep_text: false,
             reports_per_user: 50,
             max_sent: 1_000_000,
-            max_records: 200_000,
+            max_records: 1_000_000,
         }
     }
 }

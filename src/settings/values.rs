@@ -9,13 +9,16 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use strum::{Display, IntoStaticStr, VariantArray, VariantNames};
 
-/// What happens to phishing, besides its headers.
+/// What happens to phishing, besides its headers. The mildest comes first.
 #[derive(
     Clone,
     Copy,
     Debug,
     PartialEq,
     Eq,
+    PartialOrd,
+    Ord,
+    Hash,
     Deserialize,
     Display,
     IntoStaticStr,
@@ -29,6 +32,12 @@ pub enum Action {
     Tag,
     Quarantine,
     Reject,
+}
+
+impl Action {
+    pub fn withholds(self) -> bool {
+        self >= Self::Quarantine
+    }
 }
 
 impl TryFrom<String> for Action {
@@ -100,6 +109,22 @@ impl FromStr for Network {
         network.map(Self).ok_or_else(|| {
             format!("\"{text}\" is not a network; write it like 192.0.2.0/24 or 2001:db8::/32")
         })
+    }
+}
+
+/// A domain in lower-case ASCII form.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Domain(pub String);
+
+impl TryFrom<String> for Domain {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let bare = text.trim().trim_start_matches(['@', '*', '.']).trim_end_matches('.');
+        let name = idna::domain_to_ascii_strict(bare).ok().filter(|name| name.contains('.'));
+        name.map(Self)
+            .ok_or_else(|| format!("\"{text}\" is not a domain; write it like example.org"))
     }
 }
 

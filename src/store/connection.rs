@@ -54,6 +54,25 @@ impl Store {
         self.connection.close().await.ok();
     }
 
+    pub(super) fn is_sqlite(&self) -> bool {
+        matches!(self.location, Location::Sqlite(_))
+    }
+
+    /// Deletes the rows that have one of `keys` in `column`.
+    pub(super) async fn delete(
+        &mut self,
+        table: &'static str,
+        column: &'static str,
+        keys: &[impl Clone + Into<Value>],
+    ) -> Result<()> {
+        for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
+            let wanted = Expr::col(column).is_in(chunk.iter().cloned().map(Into::<Value>::into));
+            let (sql, values) = self.build(Query::delete().from_table(table).and_where(wanted));
+            self.execute(&sql, values).await?;
+        }
+        Ok(())
+    }
+
     pub(super) fn build(&self, statement: &impl QueryStatementWriter) -> (String, Vec<Value>) {
         let (sql, values) = match self.location {
             Location::Sqlite(_) => statement.build(SqliteQueryBuilder),
@@ -115,7 +134,7 @@ impl Store {
     }
 
     /// Inserts whole rows, which must differ in their keys. A row that is there already gets
-    /// `updates`, each a column and an expression.
+    /// `updates`, each a column and an expression; in a table with no key, SQLite replaces it.
     pub(super) async fn insert(
         &mut self,
         Table(name, key, rest): Table,
@@ -132,10 +151,12 @@ impl Store {
         let mut rows = rows.into_iter().peekable();
         while rows.peek().is_some() {
             let mut insert = Query::insert();
-            insert
-                .into_table(name)
-                .columns(key.iter().chain(rest).copied())
-                .on_conflict(conflict.clone());
+            insert.into_table(name).columns(key.iter().chain(rest).copied());
+            if key.is_empty() {
+                insert.replace()
+            } else {
+                insert.on_conflict(conflict.clone())
+            };
             for row in rows.by_ref().take(ROWS_AT_ONCE) {
                 insert.values(row.into_iter().map(Expr::from))?;
             }

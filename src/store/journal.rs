@@ -48,7 +48,7 @@ impl Store {
         for hour in self.restore_labels().await? {
             self.note_hour(hour).await?;
         }
-        Ok(())
+        self.restore_rules().await
     }
 
     /// Takes the labels that the store lacks, as one that was restored from a backup does.

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use sea_query::{Expr, ExprTrait, Query};
 use sqlx::Row as _;
 
 use super::connection::{Store, Table, values};
@@ -99,9 +98,7 @@ impl Store {
     /// Takes these facts from both copies.
     pub async fn forget(&mut self, memory: &Memory, hashes: Vec<i64>) -> Result<()> {
         for chunk in hashes.into_iter().sorted_unstable().collect_vec().chunks(ROWS_AT_ONCE / 5) {
-            let wanted = Expr::col("hash").is_in(chunk.iter().copied());
-            let (sql, values) = self.build(Query::delete().from_table(MEMORY.0).and_where(wanted));
-            self.execute(&sql, values).await?;
+            self.delete(MEMORY.0, "hash", chunk).await?;
             memory.change(|book| book.forget(chunk));
         }
         Ok(())

@@ -13,8 +13,19 @@ use super::connection::{Store, values};
 use super::location::Location;
 
 /// In order. A new release appends to this list and changes nothing in it.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/0001.sql"), include_str!("migrations/0002.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/0001.sql"),
+    include_str!("migrations/0002.sql"),
+    include_str!("migrations/0003.sql"),
+];
+
+/// What each database makes of the marks in a migration.
+const SQLITE_MARKS: [(&str, &str); 2] = [
+    ("/* clustered */", "WITHOUT ROWID"),
+    ("/* history */", include_str!("migrations/0003.sqlite.sql")),
+];
+const POSTGRES_MARKS: [(&str, &str); 2] =
+    [("/* clustered */", ""), ("/* history */", include_str!("migrations/0003.postgres.sql"))];
 
 const SQLITE_READER: &str = "PRAGMA busy_timeout = 10000";
 const SQLITE_WRITER: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; \
@@ -42,18 +53,21 @@ impl Store {
         let latest = "SELECT version FROM _sqlx_migrations ORDER BY version DESC LIMIT 1";
         store.version = store.number(latest, values![]).await?.unwrap_or_default();
         ensure!(store.version <= MIGRATIONS.len() as i64, too_new(store.version));
+        store.key = store.stored_key().await?.unwrap_or_default();
         Ok(store)
     }
 
     /// Writers with different names do not wait for each other. An empty store gets the journal's labels back.
     pub async fn open_to_write(location: &Location, name: &str) -> Result<Self> {
-        let (mut store, clustered) = match location {
-            Location::Postgres(url) => (Self::connect(location, url, POSTGRES_WRITER).await?, ""),
+        let (mut store, marks) = match location {
+            Location::Postgres(url) => {
+                (Self::connect(location, url, POSTGRES_WRITER).await?, POSTGRES_MARKS)
+            }
             Location::Sqlite(file) => {
-                (Self::connect(location, &sqlite_url(file)?, SQLITE_WRITER).await?, "WITHOUT ROWID")
+                (Self::connect(location, &sqlite_url(file)?, SQLITE_WRITER).await?, SQLITE_MARKS)
             }
         };
-        migrate(&mut store.connection, clustered).await?;
+        migrate(&mut store.connection, marks).await?;
         store.writer = 1 + (xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 42).cast_signed();
         if store.stored_key().await?.is_none() {
             store.begin().await?;
@@ -97,9 +111,10 @@ fn too_new(version: i64) -> anyhow::Error {
 }
 
 /// Each migration is one transaction, so one that is cut off leaves the store as it was.
-async fn migrate(connection: &mut AnyConnection, clustered: &str) -> Result<()> {
+async fn migrate(connection: &mut AnyConnection, marks: [(&str, &str); 2]) -> Result<()> {
     let migrations = MIGRATIONS.iter().zip(1..).map(|(sql, version)| {
-        let sql = AssertSqlSafe(sql.replace("/* clustered */", clustered)).into_sql_str();
+        let sql = marks.iter().fold(sql.to_string(), |sql, (mark, text)| sql.replace(mark, text));
+        let sql = AssertSqlSafe(sql).into_sql_str();
         Migration::new(version, "phishd".into(), MigrationType::Simple, sql, false)
     });
     let outcome = Migrator::with_migrations(migrations.collect()).run(connection).await;

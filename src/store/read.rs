@@ -67,6 +67,12 @@ impl Store {
         self.entries("id = $1", values![id.bytes()]).await
     }
 
+    /// The legitimate mail of a period, under any fingerprint, in order of arrival.
+    pub async fn ham_between(&mut self, since: i64, until: i64) -> Result<Vec<Entry>> {
+        self.entries("label = 'ham' AND at >= $1 AND at < $2 ORDER BY id", values![since, until])
+            .await
+    }
+
     pub async fn features(&mut self, id: RecordId) -> Result<Option<Vec<u8>>> {
         let rows: Vec<(Vec<u8>,)> =
             self.select("SELECT bytes FROM features WHERE id = $1", values![id.bytes()]).await?;

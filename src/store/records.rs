@@ -1,18 +1,23 @@
-//! One row for each incoming message: what was decided and why, with none of the message's text.
+//! One row for each message: what was decided and why. Its text, if any is kept, is in the history.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use sea_query::{Expr, ExprTrait, Order, Query};
+use sea_query::Value;
 use serde::Serialize;
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
-use super::connection::{Store, Table, values};
+use super::connection::{Table, values};
 use crate::detector::{Verdict, signals};
 use crate::mail::Dmarc;
-use crate::pipeline::{Record, RecordId};
+use crate::pipeline::{Record, RecordId, Summary};
+use crate::policy::{Imprint, Skip};
+use crate::settings::Action;
 
-const RECORDS: Table = Table(
+const INCOMING: &str = "incoming";
+
+pub(super) const RECORDS: Table = Table(
     "records",
     &["id"],
     &[
@@ -27,10 +32,10 @@ const RECORDS: Table = Table(
         "limits",
         "imitates",
         "signals",
+        "number",
+        "direction",
     ],
 );
-/// The schema that brought the table.
-const SINCE_VERSION: i64 = 2;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct StoredRecord {
@@ -38,6 +43,7 @@ pub struct StoredRecord {
     /// Seconds since the epoch.
     pub at: i64,
     pub queue_id: String,
+    pub direction: String,
     pub verdict: String,
     pub score: Option<f64>,
     pub threshold: f64,
@@ -50,6 +56,10 @@ pub struct StoredRecord {
     /// The correspondent's domain that one in the message looks like, and when the site last wrote to it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub imitates: String,
+    #[serde(flatten)]
+    pub summary: Option<Summary>,
+    #[serde(skip)]
+    pub imprint: Option<Imprint>,
     /// Ids and values.
     #[serde(serialize_with = "by_name")]
     pub signals: Vec<(u32, f32)>,
@@ -59,112 +69,123 @@ fn by_name<S: serde::Serializer>(values: &[(u32, f32)], serializer: S) -> Result
     BTreeMap::from_iter(signals::named(values)).serialize(serializer)
 }
 
-impl From<&Record> for StoredRecord {
-    fn from(record: &Record) -> Self {
-        let Record { id, context, decision, assessment, .. } = record;
+impl StoredRecord {
+    /// Takes the record's history.
+    pub fn take(record: &mut Record) -> Self {
+        let (summary, imprint) = record.history.take().map(|history| *history).unzip();
+        let Record { id, context, decision, assessment, .. } = &*record;
+        let is_outgoing = context.account.is_some();
+        // Outgoing mail gets no header unless it is held.
+        let is_untouched = is_outgoing && decision.action == Action::Header;
         let limits =
             record.limit_names().into_iter().chain(assessment.as_ref().err().map(Into::into));
         Self {
             id: *id,
             at: id.at(),
             queue_id: context.queue_id.clone(),
+            direction: if is_outgoing { "outgoing" } else { INCOMING }.to_owned(),
             verdict: decision.verdict.to_string(),
             score: record.score().map(|score| score.get()),
             threshold: record.threshold.get(),
             model: record.model.clone(),
-            action: decision.action.to_string(),
-            rule: decision.rule.to_string(),
+            action: if is_untouched { "none" } else { decision.action.into() }.to_owned(),
+            rule: decision.rule().to_owned(),
             dmarc: record.dmarc(),
             limits: limits.map(str::to_owned).collect(),
             imitates: record.look_alike().map_or_else(String::new, |found| {
                 let day = jiff::Timestamp::from_second(found.last_written).unwrap_or_default();
                 format!("{}, last written to on {}", found.original, day.strftime("%F"))
             }),
+            summary,
+            imprint,
             signals: assessment
                 .as_ref()
                 .map(|assessment| assessment.signals().to_vec())
                 .unwrap_or_default(),
         }
     }
-}
 
-/// What a record must match. Each field that is set narrows the search.
-#[derive(Default)]
-pub struct Search {
-    pub id: Option<RecordId>,
-    pub queue_id: Option<String>,
-    pub verdict: Option<Verdict>,
-    pub since: Option<i64>,
-}
-
-impl Store {
-    pub async fn put_records(&mut self, records: &[StoredRecord]) -> Result<()> {
-        let rows = records.iter().cloned().map(|record| {
-            let StoredRecord {
-                id, queue_id, verdict, score, threshold, model, action, rule, ..
-            } = record;
-            let (limits, signals) =
-                (record.limits.join(","), postcard::to_vec(&record.signals).unwrap_or_default());
-            values![
-                id.bytes(),
-                queue_id,
-                model,
-                score.unwrap_or(-1.0),
-                threshold,
-                verdict,
-                action,
-                rule,
-                record.dmarc.map_or("", <&str>::from),
-                limits,
-                record.imitates,
-                signals
-            ]
-        });
-        self.insert(RECORDS, rows, &[]).await
+    /// Of mail that the settings exempt, which has no score.
+    pub fn exempt(id: RecordId, queue_id: String, skip: Skip, summary: Option<Summary>) -> Self {
+        Self {
+            id,
+            at: id.at(),
+            queue_id,
+            direction: INCOMING.to_owned(),
+            verdict: "exempt".to_owned(),
+            score: None,
+            threshold: 0.0,
+            model: String::new(),
+            action: "none".to_owned(),
+            rule: skip.to_string(),
+            dmarc: None,
+            limits: Vec::new(),
+            imitates: String::new(),
+            summary,
+            imprint: None,
+            signals: Vec::new(),
+        }
     }
 
-    /// The latest `most` records that match, newest first.
-    pub async fn search(&mut self, search: &Search, most: u64) -> Result<Vec<StoredRecord>> {
-        if self.version < SINCE_VERSION {
-            return Ok(Vec::new());
-        }
-        let (sql, values) = self.build(
-            Query::select()
-                .columns(RECORDS.1.iter().chain(RECORDS.2).copied())
-                .from(RECORDS.0)
-                .and_where_option(search.id.map(|id| Expr::col("id").eq(id.bytes())))
-                .and_where_option(search.queue_id.clone().map(|id| Expr::col("queue_id").eq(id)))
-                .and_where_option(
-                    search.verdict.map(|verdict| Expr::col("verdict").eq(verdict.to_string())),
-                )
-                .and_where_option(
-                    search.since.map(|at| Expr::col("id").gte(RecordId::first_at(at).bytes())),
-                )
-                .order_by("id", Order::Desc)
-                .limit(most),
-        );
-        let mut records = Vec::new();
-        self.for_each_row(&sql, values, |row| {
-            let id = RecordId::from_bytes(row.try_get("id")?)?;
-            let (score, limits): (f64, &str) = (row.try_get("score")?, row.try_get("limits")?);
-            records.push(StoredRecord {
-                id,
-                at: id.at(),
-                queue_id: row.try_get("queue_id")?,
-                verdict: row.try_get("verdict")?,
-                score: (score >= 0.0).then_some(score),
-                threshold: row.try_get("threshold")?,
-                model: row.try_get("model")?,
-                action: row.try_get("action")?,
-                rule: row.try_get("rule")?,
-                dmarc: row.try_get::<&str, _>("dmarc")?.parse().ok(),
-                limits: limits.split_terminator(',').map(str::to_owned).collect(),
-                imitates: row.try_get("imitates")?,
-                signals: postcard::from_bytes(row.try_get("signals")?)?,
-            });
-            Ok(())
+    pub fn is_incoming(&self) -> bool {
+        self.direction == INCOMING
+    }
+
+    pub fn is_flagged(&self) -> bool {
+        self.verdict == <&str>::from(Verdict::Phish)
+    }
+
+    pub fn has_action(&self, action: Action) -> bool {
+        self.action == <&str>::from(action)
+    }
+
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + 512 + self.summary.as_ref().map_or(0, Summary::bytes)
+    }
+
+    /// From the columns of a record and of its history.
+    pub(super) fn read(row: &AnyRow) -> Result<Self> {
+        let id = RecordId::from_bytes(row.try_get("id")?)?;
+        let (score, limits): (f64, &str) = (row.try_get("score")?, row.try_get("limits")?);
+        let (summary, imprint): (Option<&str>, Option<&[u8]>) =
+            (row.try_get("summary")?, row.try_get("imprint")?);
+        Ok(Self {
+            id,
+            at: id.at(),
+            queue_id: row.try_get("queue_id")?,
+            direction: row.try_get("direction")?,
+            verdict: row.try_get("verdict")?,
+            score: (score >= 0.0).then_some(score),
+            threshold: row.try_get("threshold")?,
+            model: row.try_get("model")?,
+            action: row.try_get("action")?,
+            rule: row.try_get("rule")?,
+            dmarc: row.try_get::<&str, _>("dmarc")?.parse().ok(),
+            limits: limits.split_terminator(',').map(str::to_owned).collect(),
+            imitates: row.try_get("imitates")?,
+            summary: summary.map(serde_json::from_str).transpose()?,
+            imprint: imprint.and_then(|bytes| Imprint::from_bytes(bytes).ok()),
+            signals: postcard::from_bytes(row.try_get("signals")?)?,
         })
-        .await?;
-        Ok(records)
+    }
+
+    pub(super) fn row(&self) -> Vec<Value> {
+        values![
+            self.id.bytes(),
+            &self.queue_id,
+            &self.model,
+            self.score.unwrap_or(-1.0),
+            self.threshold,
+            &self.verdict,
+            &self.action,
+            &self.rule,
+            self.dmarc.map_or("", <&str>::from),
+            self.limits.join(","),
+            &self.imitates,
+            postcard::to_vec(&self.signals).unwrap_or_default(),
+            self.id.number(),
+            &self.direction,
+        ]
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::connection::{Store, values};
 use crate::clock::{DAY, HOUR};
 use crate::pipeline::RecordId;
-use crate::settings::MonitorSettings;
+use crate::settings::Settings;
 
 /// The most entries of one kind that the store keeps.
 pub const KEPT: usize = 10_000;
@@ -18,6 +18,9 @@ const KNOWN_GOOD_FEATURES: i64 = 10_000;
 
 /// Up to four for each known-good message of the last day.
 const TALLIES: i64 = 300_000;
+
+/// Who reported what, of which a local account can make any number.
+const REPORTS: i64 = 100_000;
 
 /// Each is bounded apart, so that no amount of mail can push a label out.
 const KINDS: [&str; 5] = [
@@ -64,11 +67,12 @@ impl Store {
     }
 
     /// Gives the time before which no evidence is left. Each statement stands alone, and holds no writer up for long.
-    pub async fn prune(&mut self, settings: &MonitorSettings, now: i64) -> Result<i64> {
+    pub async fn prune(&mut self, all: &Settings, now: i64) -> Result<i64> {
+        let settings = &all.monitor;
         let retained = self.cutoff(settings.retention_days, now).await?;
         let (window, day) =
             (self.cutoff(settings.window_days, now).await?, self.cutoff(1, now).await?);
-        for table in ["sent", "entries", "traffic", "issuers", "hosts"] {
+        for table in ["sent", "entries", "traffic", "issuers", "hosts", "volumes"] {
             self.expire(table, "TRUE", retained).await?;
         }
         self.execute("DELETE FROM hours WHERE hour < $1", values![retained]).await?;
@@ -80,6 +84,10 @@ impl Store {
         )
         .await?;
         self.execute(OLD_RECORDS, values![i64::from(settings.max_records)]).await?;
+        self.prune_history(all, now).await?;
+        self.expire("reports", "TRUE", window).await?;
+        self.trim("reports", REPORTS).await?;
+        self.expire_rules(now.min(day + DAY)).await?;
         self.trim("tallies", TALLIES).await?;
         self.trim("sent", settings.max_sent.into()).await?;
         for kind in KINDS {
@@ -93,6 +101,19 @@ impl Store {
         }
         self.execute(OLD_FEATURES, values![KNOWN_GOOD_FEATURES]).await?;
         Ok(retained)
+    }
+
+    /// The history of a message goes with its record at the latest.
+    async fn prune_history(&mut self, settings: &Settings, now: i64) -> Result<()> {
+        let oldest = "SELECT number FROM records ORDER BY id LIMIT 1";
+        let Some(oldest) =
+            self.number(oldest, values![]).await?.filter(|_| settings.keeps_history())
+        else {
+            return self.drop_history(i64::MAX).await;
+        };
+        let aged = RecordId::first_at(self.cutoff(settings.history.days, now).await?).number();
+        let too_much = self.history_beyond(i64::from(settings.history.max_mib) << 20).await?;
+        self.drop_history(aged.max(RecordId::start_of_second(oldest)).max(too_much)).await
     }
 
     async fn expire(&mut self, table: &str, test: &str, before: i64) -> Result<()> {

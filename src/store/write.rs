@@ -137,6 +137,14 @@ impl Store {
             .await
     }
 
+    /// Drops the excerpts that `is_gone` picks, so that those samples are never reviewed.
+    pub async fn drop_excerpts(&mut self, is_gone: impl Fn(&Excerpt) -> bool) -> Result<()> {
+        let mut rows: Vec<(Vec<u8>, String)> =
+            self.select("SELECT id, json FROM excerpts", values![]).await?;
+        rows.retain(|(_, json)| serde_json::from_str(json).is_ok_and(|excerpt| is_gone(&excerpt)));
+        self.delete("excerpts", "id", &rows.into_iter().map(|(id, _)| id).collect_vec()).await
+    }
+
     pub async fn drop_excerpt(&mut self, id: RecordId) -> Result<()> {
         self.execute("DELETE FROM excerpts WHERE id = $1", values![id.bytes()]).await.map(drop)
     }

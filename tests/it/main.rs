@@ -10,6 +10,7 @@ mod memory;
 mod models;
 mod monitor;
 mod oracles;
+mod postmaster;
 mod stack;
 mod study;
 mod support;

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+
+use crate::servers::program;
 
 #[derive(Default)]
 pub struct Config {
@@ -17,11 +18,8 @@ pub struct Config {
 impl Config {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut config = Self::default();
-        let search =
-            format!("{}:/usr/sbin:/usr/local/sbin", std::env::var("PATH").unwrap_or_default());
         for listing in ["-x", "-xF", "-xP"] {
-            let mut postconf = Command::new("postconf");
-            let output = postconf.env("PATH", &search).arg("-c").arg(folder).arg(listing).output();
+            let output = program("postconf").arg("-c").arg(folder).arg(listing).output();
             let output = output.context("cannot run postconf")?;
             let [text, warnings] =
                 [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));

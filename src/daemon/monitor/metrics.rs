@@ -10,12 +10,15 @@ use strum::VariantArray;
 use crate::detector::Verdict;
 use crate::drift::{Counter, State, Status};
 use crate::senders::{Memory, Pool};
+use crate::store::Evidence;
 
 pub(super) struct Metrics {
     estimate: GaugeVec,
     lower: GaugeVec,
     upper: GaugeVec,
     since_rise: GaugeVec,
+    /// The estimate and its two bounds.
+    sure: [GaugeVec; 3],
     target: Gauge,
     state: GaugeVec,
     alarm: GaugeVec,
@@ -46,6 +49,12 @@ impl Metrics {
                 "Upper end of the 95% interval.", &["evidence"])?,
             since_rise: gauges("phishd_fpr_since_rise",
                 "In an alarm, the rate since the rise began; otherwise NaN.", &["evidence"])?,
+            sure: [
+                gauges("phishd_sure_fpr_estimate",
+                    "Share of legitimate mail above the second threshold; NaN without one.", &["evidence"])?,
+                gauges("phishd_sure_fpr_lower_bound", "Lower end of its 95% interval.", &["evidence"])?,
+                gauges("phishd_sure_fpr_upper_bound", "Upper end of its 95% interval.", &["evidence"])?,
+            ],
             target: Gauge::new("phishd_fpr_target",
                 "The false-positive rate aimed for.")?,
             state: gauges("phishd_drift_state",
@@ -86,6 +95,7 @@ impl Metrics {
         }
         all(registry, &[&self.estimate, &self.lower, &self.upper, &self.since_rise])?;
         all(registry, &[&self.state, &self.alarm, &self.window, &self.facts])?;
+        all(registry, &self.sure.each_ref())?;
         all(registry, &[&self.target, &self.audit_pending, &self.store_up])?;
         all(registry, &[&self.known_good, &self.feedback])?;
         all(registry, &[&self.capped, &self.sent, &self.dropped])?;
@@ -122,6 +132,13 @@ impl Metrics {
                 self.window
                     .with_label_values(&[kind, Verdict::of(flagged).into()])
                     .set(count as f64);
+            }
+        }
+        for evidence in Evidence::FAIR {
+            let rate = status.sure.as_ref().map(|sure| sure.evidence[evidence as usize].fpr);
+            let values = rate.map_or([f64::NAN; 3], |rate| [rate.estimate, rate.lower, rate.upper]);
+            for (gauges, value) in self.sure.iter().zip(values) {
+                gauges.with_label_values(&[<&str>::from(evidence)]).set(value);
             }
         }
         self.target.set(status.target);

@@ -14,7 +14,9 @@ use crate::settings::MonitorSettings;
 
 pub struct Pending {
     pub batch: Batch,
+    /// What its evidence holds, and what its records do.
     pub bytes: usize,
+    pub record_bytes: usize,
     pub sampler: Sampler,
     /// Those that the worker has yet to learn of.
     pub issuers: Vec<Arc<Issuer>>,

@@ -22,6 +22,7 @@ use crate::clock::{DAY, horizon, local_time, now};
 use crate::drift::ledger::Ledger;
 use crate::drift::{Batch, Counter, State, Status};
 use crate::pipeline::{Issuer, RecordId};
+use crate::settings::HistorySettings;
 use crate::store::{Confirmation, Evidence, Host, Location, Store};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -73,6 +74,8 @@ pub(crate) struct Worker {
     features_renewed: Done,
     announced: Done,
     pruned: Done,
+    /// The settings that it was pruned by.
+    history: Option<HistorySettings>,
     journal_rewritten: Done,
     failing: bool,
 }
@@ -94,6 +97,7 @@ impl Worker {
             features_renewed: Done::default(),
             announced: Done::default(),
             pruned: Done::default(),
+            history: None,
             journal_rewritten: Done::default(),
             failing: false,
         }
@@ -146,7 +150,7 @@ impl Worker {
         self.write(store).await?;
         self.batch = {
             let mut pending = self.shared.pending();
-            pending.bytes = 0;
+            (pending.bytes, pending.record_bytes) = (0, 0);
             mem::take(&mut pending.batch)
         };
         self.write(store).await?;
@@ -320,6 +324,7 @@ impl Worker {
     }
 
     fn publish(&self, status: Status) {
+        let status = status.with_sure(self.shared.setup.load().settings.policy.sure_threshold);
         self.shared.metrics.show(&status);
         let status = Arc::new(status);
         if self.shared.status.swap(status.clone()).state == status.state {
@@ -333,7 +338,12 @@ impl Worker {
     }
 
     async fn prune(&mut self, store: &mut Store) -> Result<()> {
-        if self.pruned.is_due(PRUNING) || self.rows_since_pruning > ROWS_BETWEEN_PRUNINGS {
+        let setup = self.shared.setup.load_full();
+        let has_changed = self.history.as_ref() != Some(&setup.settings.history);
+        if has_changed
+            || self.pruned.is_due(PRUNING)
+            || self.rows_since_pruning > ROWS_BETWEEN_PRUNINGS
+        {
             if let Some(last) =
                 store.note_hour(now()).await?.filter(|last| (now() - last).abs() > DAY)
             {
@@ -341,9 +351,10 @@ impl Worker {
                     "phishd was stopped or the clock has jumped; nothing expires because of it";
                 tracing::warn!(last_run = local_time(last), detail, "clock_gap");
             }
-            self.ledger.forget(store.prune(&self.shared.settings, now()).await?);
-            remembering::expire(store, &self.shared.setup.load_full()).await?;
+            self.ledger.forget(store.prune(&setup.settings, now()).await?);
+            remembering::expire(store, &setup).await?;
             self.rows_since_pruning = 0;
+            self.history = Some(setup.settings.history.clone());
             self.pruned.mark();
         }
         Ok(())

@@ -40,6 +40,7 @@ pub enum List {
     UnsubscribePath,
     ClickPath,
     DecoyExtension,
+    TenantSigner,
 }
 
 /// Each list is a handful of entries, so a search in order beats hashing the word.
@@ -62,7 +63,9 @@ impl Words {
             }
             DotlessProvider | WebLabel | ProviderLabel | ApplicationLabel | SuffixAsLabel
             | InternalSuffix | ReservedSuffix | MaskingSuffix | GenericCountrySuffix
-            | DecoyExtension => domain::to_ascii(line.trim_start_matches(['*', '.'])),
+            | DecoyExtension | TenantSigner => {
+                domain::to_ascii(line.trim_start_matches(['*', '.']))
+            }
         };
         ensure!(!entry.is_empty(), "{line:?} holds no word; remove the line");
         self.0[list as usize].push(entry);

@@ -5,6 +5,7 @@ use super::family::Family;
 use super::notes::{Finding, Notes};
 use super::signal::Signal;
 use crate::detector::facts::Facts;
+use crate::detector::knowledge::BrandId;
 
 /// No family's findings depend on this order. It fixes the order in which they are listed, and so
 /// how their sum is rounded and which of two equal reasons comes first.
@@ -44,6 +45,8 @@ pub struct Findings {
     pub list: Vec<Finding>,
     /// Whether they are of a message that is attached or forwarded.
     pub is_passed_on: bool,
+    /// The brand that the message speaks as, though it is not from there or leads elsewhere.
+    pub imitated: Option<BrandId>,
 }
 
 impl Findings {
@@ -59,6 +62,6 @@ impl Findings {
         let list = Notes::taken(|notes| {
             families.into_iter().for_each(|family| (family.observe)(facts, &conclusions, notes));
         });
-        Self { list, is_passed_on: false }
+        Self { list, is_passed_on: false, imitated: conclusions.claims.imitated() }
     }
 }

@@ -3,7 +3,7 @@
 use super::conclusions::Conclusions;
 use super::family::signals;
 use super::notes::Notes;
-use crate::detector::authors::is_list;
+use crate::detector::authors::list;
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::{List, Topic};
 use crate::detector::party::Party;
@@ -47,9 +47,9 @@ fn observe(facts: &Facts<'_>, conclusions: &Conclusions<'_>, found: &mut Notes) 
         authentication.policy == DmarcPolicy::Absent
             && !facts.sender.as_deref().is_some_and(Party::is_known)
     } else {
-        is_list(&facts.message.headers, from) || speaks_for_itself(facts, conclusions, likeness)
+        speaks_for_itself(facts, conclusions, likeness)
     };
-    if !is_excused && !conclusions.is_list_post(facts) && conclusions.asks_for_something(facts) {
+    if !is_excused && !is_relayed(facts, conclusions) && conclusions.asks_for_something(facts) {
         found.flag(
             OWN_PERSON_BORROWED_TO_ASK,
             format_args!(
@@ -57,6 +57,19 @@ fn observe(facts: &Facts<'_>, conclusions: &Conclusions<'_>, found: &mut Notes) 
             ),
         );
     }
+}
+
+/// Whether a list has passed it on. Anyone can call himself a list, so one at the sender's own domain
+/// must show in his name, or be one that the site writes to.
+fn is_relayed(facts: &Facts<'_>, conclusions: &Conclusions<'_>) -> bool {
+    let Some(list) = list(&facts.message.headers, facts.authentication) else { return false };
+    let is_senders = domain::registrable(list.domain()) == facts.origin();
+    facts.acquaintance.is_relayed && is_senders
+        || conclusions.is_list_post(facts) && (!is_senders || is_via(facts))
+}
+
+fn is_via(facts: &Facts<'_>) -> bool {
+    facts.name.words.iter().any(|(word, _)| facts.knowledge.words.has(List::Via, word))
 }
 
 /// A namesake writes as a member of another firm, and a service that is not listed signs as itself.
@@ -67,8 +80,7 @@ fn speaks_for_itself(facts: &Facts<'_>, conclusions: &Conclusions<'_>, likeness:
         let stem = domain::label(domain::registrable(own)).split('-').next().unwrap_or_default();
         sender.label().contains(stem)
     });
-    let is_via =
-        facts.name.words.iter().any(|(word, _)| facts.knowledge.words.has(List::Via, word));
+    let is_via = is_via(facts);
     let is_signed = |(word, _): &(&str, u64)| {
         word.len() > 5
             && sender.label().starts_with(word)

@@ -88,10 +88,11 @@ fn stored_mail_counts_if_the_verifiers_host_took_it_from_outside() {
 fn the_policy_the_domains_and_a_failed_look_up_are_read() {
     let results = "dkim=pass header.i=@Mailer.example; spf=pass smtp.mailfrom=\"a@b\"@bounce.example; \
         dmarc=fail reason=\"SPF not aligned (relaxed)\" header.from=bank.com (policy=reject)";
-    let Authentication { alignment: found, policy, domains } =
+    let Authentication { alignment: found, policy, domains, signers } =
         read(ALL, false, Arrival::Stored, &[&stamp(results)]);
     assert_eq!((found, policy), (Unaligned, DmarcPolicy::Enforce));
     assert_eq!(domains, ["bounce.example", "mailer.example"]);
+    assert_eq!(signers, ["mailer.example"]);
     let monitored = stamp("dmarc=pass (p=NONE sp=REJECT) header.from=bank.com");
     assert_eq!(read(ALL, false, Arrival::Stored, &[&monitored]).policy, DmarcPolicy::Monitor);
     assert_eq!(alignment(ALL, &[&stamp("spf=temperror smtp.mailfrom=a@bank.com")]), Unknown);

@@ -54,6 +54,11 @@ impl Book {
         Standing { written, heard: self.get(Fact::Heard(who)), is_sought }
     }
 
+    /// Whether the site has known this identity for some time.
+    pub fn knows(&self, who: &str, today: Day) -> bool {
+        self.standing(who).is_known(today)
+    }
+
     pub fn recall(&self, traits: &Traits, today: Day) -> Acquaintance {
         let who = &traits.sender.identity[..];
         let standing = self.standing(who);

@@ -140,6 +140,16 @@ fn a_list_header_that_nothing_vouches_for_excuses_no_forgery() {
 }
 
 #[test]
+fn a_sender_who_calls_himself_a_list_may_not_borrow_a_name() {
+    let own = "mh@kestrel-mail.com";
+    let posted = |to: &str| {
+        let (name, mail) = checked("pass", "Martin Hale <mh@kestrel-mail.com>", REQUESTS[0]);
+        (name, mail.to(to).header("List-Post", &format!("<mailto:{own}>")))
+    };
+    scan_with(VERIFIED, [posted(READER), posted(own)]).raise("OWN_PERSON_BORROWED_TO_ASK");
+}
+
+#[test]
 fn namesakes_notifiers_bounces_and_posts_are_not_decisive() {
     let chat = "Hi, thanks again for last week. Are you free on Wednesday to go over the rates? \
                 I think an hour will do.\n\nCheers, Martin";

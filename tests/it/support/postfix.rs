@@ -19,6 +19,7 @@ bounce   unix - - n - 0 bounce
 defer    unix - - n - 0 bounce
 trace    unix - - n - 0 bounce
 proxymap unix - - n - - proxymap
+flush    unix n - n 1000? 0 flush
 showq    unix n - n - - showq
 error    unix - - n - - error
 retry    unix - - n - - error

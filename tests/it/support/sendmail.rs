@@ -73,6 +73,15 @@ MAILER(`smtp')dnl
         Self { process, address, submission, sink, scratch }
     }
 
+    /// Gives the folder a `sendmail`, for the front of PATH. It has this server's host name.
+    pub fn put_program_in(&self, folder: &Scratch) {
+        let (pid, program) =
+            (self.process.pid(), format!("{UNPACKED}/usr/libexec/sendmail/sendmail"));
+        let script =
+            format!("#!/bin/sh\nexec nsenter --uts --mount --target {pid} {program} \"$@\"\n");
+        Command::new("chmod").arg("+x").arg(folder.write("sendmail", script)).succeeds();
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.scratch.join("sendmail.cf")
     }

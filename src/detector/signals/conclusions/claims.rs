@@ -39,6 +39,13 @@ impl Claims {
         let throughout = self.in_subject.filter(|_| self.in_subject == self.in_text);
         self.in_name.or(self.in_address).or(throughout)
     }
+
+    pub fn imitated(&self) -> Option<BrandId> {
+        match self.route {
+            Some(Route::Elsewhere(brand)) => Some(brand),
+            _ => self.boldest(),
+        }
+    }
 }
 
 /// From is as easily forged as a name, so a brand is judged by where its links lead.

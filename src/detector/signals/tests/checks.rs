@@ -10,15 +10,15 @@ use crate::detector::facts::{Facts, Texts};
 use crate::detector::model::Model;
 use crate::detector::signals::family::Family;
 use crate::detector::signals::findings::{FAMILIES, Findings, all};
-use crate::detector::{Background, authors, excerpts, features};
+use crate::detector::{Background, Observed, authors, excerpts};
 
 /// The names of the signals in each view of the message, its own first.
 fn views(draft: &Draft) -> Vec<Vec<&'static str>> {
     let names = |findings: Findings| findings.list.iter().map(|found| found.signal.name).collect();
     let recall = |_: &_| draft.acquaintance.clone();
     let background = Background { recall: Some(&recall), ..draft.background() };
-    let observed = features::observe(&draft.message(), &draft.site(), background, &mut Vec::new());
-    observed.into_iter().map(|(_, findings)| names(findings)).collect()
+    let message = draft.message();
+    Observed::with(&message, &draft.site(), background).findings.into_iter().map(names).collect()
 }
 
 #[test]

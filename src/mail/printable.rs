@@ -1,4 +1,4 @@
-//! Keeps what strangers wrote from acting on the terminal.
+//! Keeps what strangers wrote from acting on a terminal, or turning the text around it.
 
 /// Text from mail or a file name, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {

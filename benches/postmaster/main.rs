@@ -1,0 +1,56 @@
+//! The postmaster's jobs at scale, and what a confirmed lure stops. C is the folder of corpora.
+//!
+//! - `cargo bench --bench postmaster -- history C [RECORDS [POSTGRES_URL]]` fills a history and times the commands.
+//! - `-- lists C` times a block list of a million entries.
+//! - `-- waves C` replays Phishing Pot by date.
+
+mod history;
+mod lists;
+#[path = "../../tests/it/support/mod.rs"]
+mod support;
+mod waves;
+
+use std::path::Path;
+
+use phishd::corpus::{self, Options};
+use phishd::mail::Message;
+use phishd::pipeline::{Context, Record, Setup};
+use phishd::settings::Settings;
+
+const HAM: &str = "spamassassin/ham.mbox.gz";
+const PHISH: &str = "phishing-pot/phish.mbox.gz";
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn mail(corpora: &Path, file: &str) -> impl Iterator<Item = Message> + use<> {
+    corpus::read(&corpora.join(file), &Options::default()).map(|item| item.unwrap().message())
+}
+
+fn setup() -> Setup {
+    Setup::load(Settings::default()).unwrap()
+}
+
+/// As the daemon would take it, with the authentication that its collector recorded.
+fn receive(setup: &Setup, message: Message) -> Record {
+    let authentication = Some(phishd::fitting::recorded::authentication(&message.headers));
+    let context = Context {
+        authentication,
+        recipients: vec!["ann@example.org".into()],
+        ..Context::default()
+    };
+    setup.receive(|| message, context).0
+}
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["history", corpora, ref more @ ..] => {
+            let records = more.first().map_or(10_000_000, |number| number.parse().unwrap());
+            history::run(corpora.as_ref(), records, more.get(1).copied());
+        }
+        ["lists", corpora] => lists::run(corpora.as_ref()),
+        ["waves", corpora] => waves::run(corpora.as_ref()),
+        _ => eprintln!("give history, lists or waves, and the folder of corpora"),
+    }
+}

@@ -1,0 +1,75 @@
+//! This host's mail server, and the mail that it holds.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::held::{Held, clear_verdict};
+use super::{postfix, sendmail};
+use crate::pipeline::RecordId;
+use crate::settings::Servers;
+
+/// With the path of its settings.
+pub enum Queue {
+    Postfix(PathBuf),
+    Sendmail(PathBuf),
+}
+
+impl Queue {
+    /// The one that the settings name, or else the one that is installed.
+    pub fn find(servers: &Servers) -> Option<Self> {
+        let named = servers
+            .postfix
+            .clone()
+            .map(Self::Postfix)
+            .or(servers.sendmail.clone().map(Self::Sendmail));
+        let postfix = std::env::var_os("MAIL_CONFIG").map_or("/etc/postfix".into(), PathBuf::from);
+        let sendmail = PathBuf::from("/etc/mail/sendmail.cf");
+        named
+            .or_else(|| postfix.join("main.cf").exists().then_some(Self::Postfix(postfix)))
+            .or_else(|| sendmail.exists().then_some(Self::Sendmail(sendmail)))
+    }
+
+    /// Whoever had it held, newest first.
+    pub fn held(&self) -> Result<Vec<Held>> {
+        let mut held = match self {
+            Self::Postfix(settings) => postfix::held(settings),
+            Self::Sendmail(settings) => sendmail::held(settings),
+        }?;
+        held.sort_by_key(|mail| std::cmp::Reverse((mail.at, mail.id)));
+        Ok(held)
+    }
+
+    fn holding(&self, id: RecordId) -> Result<Held> {
+        // A copy of the id in later mail would be a forgery that passed while phishd was down.
+        let held = self.held()?.into_iter().rfind(|mail| mail.id == Some(id));
+        held.with_context(|| {
+            format!("this host holds no message with the id {id}; see phishd held")
+        })
+    }
+
+    /// Has it delivered now, with the verdict `clean`.
+    pub fn release(&self, id: RecordId) -> Result<Held> {
+        let held = self.holding(id)?;
+        match self {
+            Self::Postfix(settings) => {
+                clear_verdict(&postfix::file(settings, &held.queue_id)?, id)?;
+                postfix::release(settings, &held.queue_id)?;
+            }
+            Self::Sendmail(settings) => {
+                clear_verdict(&sendmail::file(settings, &held.queue_id)?, id)?;
+                sendmail::release(settings, &held.queue_id)?;
+            }
+        }
+        Ok(held)
+    }
+
+    pub fn discard(&self, id: RecordId) -> Result<Held> {
+        let held = self.holding(id)?;
+        match self {
+            Self::Postfix(settings) => postfix::discard(settings, &held.queue_id),
+            Self::Sendmail(settings) => sendmail::discard(settings, &held.queue_id),
+        }?;
+        Ok(held)
+    }
+}
