@@ -179,7 +179,8 @@ fn search(settings: &Settings, done: &AtomicBool) -> Vec<Duration> {
         |search, most| store.run(async |store| store.search(&search, most).await).unwrap();
     while !done.load(Relaxed) {
         let start = Instant::now();
-        let mut found = find(Search { verdict: Some(Verdict::Phish), ..Search::default() }, 100);
+        let mut found =
+            find(Search { verdict: Some(Verdict::Phish.into()), ..Search::default() }, 100);
         find(
             Search { queue_id: found.pop().map(|record| record.queue_id), ..Search::default() },
             10,

@@ -6,8 +6,9 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use phishd::clock::{DAY, now};
+use phishd::detector::Verdict;
 use phishd::settings::{MonitorSettings, Settings};
-use phishd::store::{Blocking, StoredRecord};
+use phishd::store::{Blocking, Search, StoredRecord};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -20,18 +21,13 @@ const SENDERS: f64 = 1_000_000.0;
 /// One message in this many is phishing.
 const ONE_IN: u32 = 30;
 
-pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
-    let (setup, scratch, mut random) =
-        (crate::setup(), Scratch::new(), ChaCha8Rng::seed_from_u64(1));
+fn fill(corpora: &Path, records: usize, store: &mut Blocking) {
+    let (setup, mut random) = (crate::setup(), ChaCha8Rng::seed_from_u64(1));
     let [ham, phish] = [crate::HAM, crate::PHISH].map(|file| {
         let stored = |message| StoredRecord::take(&mut crate::receive(&setup, message));
         crate::mail(corpora, file).map(stored).collect_vec()
     });
-    let monitor =
-        MonitorSettings { store: postgres.map(str::to_owned), ..MonitorSettings::default() };
-    let settings = Settings { state: scratch.join("state"), monitor, ..Settings::default() };
-    let mut store = Blocking::creating(&settings).unwrap();
-    let (start, first, mut sample) = (Instant::now(), now() - 29 * DAY, None);
+    let (start, first) = (Instant::now(), now() - 29 * DAY);
     for batch in &(0..records).chunks(BATCH) {
         let batch = batch.map(|place| {
             let pool = if random.random_ratio(1, ONE_IN) { &phish } else { &ham };
@@ -50,7 +46,6 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
             record
         });
         let batch = batch.collect_vec();
-        sample = sample.or_else(|| batch.iter().rfind(|record| record.is_flagged()).cloned());
         let write = async |store: &mut phishd::store::Store| {
             store.begin().await?;
             store.put_records(&batch).await?;
@@ -58,10 +53,32 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
         };
         store.run(write).unwrap();
     }
-    drop(store);
-    println!("| On {records} records | Lines | Median of 5 | Slowest |\n|---|---|---|---|");
     println!("| Written a second | {:.0} | | |", records as f64 / start.elapsed().as_secs_f64());
-    if let Ok(file) = scratch.join("state/monitor.db").metadata() {
+}
+
+/// With STATE set to a folder, the store is kept there, and is filled only once.
+pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
+    let scratch = Scratch::new();
+    let state = std::env::var_os("STATE").map_or(scratch.join("state"), Into::into);
+    let monitor =
+        MonitorSettings { store: postgres.map(str::to_owned), ..MonitorSettings::default() };
+    let settings = Settings { state, monitor, ..Settings::default() };
+    let mut store = Blocking::creating(&settings).unwrap();
+    let early = Search {
+        verdict: Some(Verdict::Phish.into()),
+        until: Some(now() - 28 * DAY),
+        ..Search::default()
+    };
+    let sample = |store: &mut Blocking| {
+        store.run(async |store| store.search(&early, 1).await).unwrap().pop()
+    };
+    println!("| On {records} records | Lines | Median of 5 | Slowest |\n|---|---|---|---|");
+    if sample(&mut store).is_none() {
+        fill(corpora, records, &mut store);
+    }
+    let sample = sample(&mut store);
+    drop(store);
+    if let Ok(file) = settings.state.join("monitor.db").metadata() {
         println!("| Bytes a record | {} | | |", file.len() / records as u64);
     }
 
@@ -82,10 +99,11 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
         &["search", "--to", "user19000@example.org"],
         &["search", "--from", "sender2.com", "--to", "user9000@example.org"],
         &["search", "--to", "user1@example.org", "--verdict", "phish"],
+        &["search", "--to", "user1@example.org", "--verdict", "unscored"],
         &["search", "--link", "sourceforge.net"],
         &["search", "--link", "sender900000.com"],
         &["search", "--link", "nowhere.example"],
-        &["search", "--subject", "invoice"],
+        &["search", "--subject", "payment"],
         &["search", "--subject", "account has been"],
         &["search", "--subject", "the for and"],
         &["search", "--subject", "been has account your"],
@@ -111,10 +129,5 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
         };
         let times = (0..5).map(time).sorted().collect_vec();
         println!("| `{}` | {lines} | {} ms | {} ms |", line.join(" "), times[2], times[4]);
-    }
-    // For looking into a slow command afterwards.
-    if std::env::var_os("KEEP").is_some() {
-        println!("Kept {}", settings.state.display());
-        std::mem::forget(scratch);
     }
 }

@@ -62,26 +62,26 @@ pub fn run(corpora: &Path) {
         .in_force
         .rules
         .store(Arc::new(Rulebook::new(lures.iter().enumerate().map(rule).collect())));
+    let is_copy = |message| crate::receive(&setup, message).decision.hit.is_some();
+    let own = crate::mail(corpora, crate::PHISH).map(is_copy).filter(|&is_copy| is_copy).count();
     println!(
-        "\n| With all {} confirmed | Legitimate messages | Flagged as copies |\n|---|---|---|",
+        "\n| With all {} confirmed | Messages | Flagged as copies |\n|---|---|---|",
         lures.len()
     );
+    println!("| The lures themselves | {} | {own} |", lures.len());
+    let mut all = Vec::new();
     let files = walkdir::WalkDir::new(corpora).sort_by_file_name().into_iter().flatten();
     for file in files.filter(|file| file.file_type().is_file()).map(walkdir::DirEntry::into_path) {
         let items = phishd::corpus::read(&file, &Default::default()).flatten();
         let is_named_ham = file.file_name().unwrap().to_string_lossy().starts_with("ham");
         let ham = items.filter(|item| item.label.map_or(is_named_ham, |label| label == Label::Ham));
-        let is_copy = |item: phishd::corpus::Item| {
-            crate::receive(&setup, item.message()).decision.hit.is_some()
-        };
-        let each: Vec<bool> = ham.par_bridge().map(is_copy).collect();
-        if !each.is_empty() {
-            let name = file.strip_prefix(corpora).unwrap().display();
-            println!(
-                "| {name} | {} | {} |",
-                each.len(),
-                each.iter().filter(|&&is_copy| is_copy).count()
-            );
+        let each: Vec<bool> = ham.par_bridge().map(|item| is_copy(item.message())).collect();
+        let copies = each.iter().filter(|&&is_copy| is_copy).count();
+        if copies > 0 {
+            println!("| {} | {} | {copies} |", file.display(), each.len());
         }
+        all.push((each.len(), copies));
     }
+    let (messages, copies) = all.iter().fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    println!("| All legitimate mail | {messages} | {copies} |");
 }

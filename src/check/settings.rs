@@ -50,6 +50,9 @@ pub(super) fn check(source: &Source, setup: &Setup, findings: &mut Findings) {
     }
     for path in &settings.rules.block_lists {
         match settings.touching(path, || BlockList::read(path, site)) {
+            Ok(list) if list.is_empty() => {
+                findings.warn(format!("the block list {} is empty", path.display()))
+            }
             Ok(list) => {
                 findings.ok(format!("the block list {} has {} entries", path.display(), list.len()))
             }

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::{Either, Itertools};
+use serde_json::json;
 
 use super::common::Common;
 use super::listing::count;
@@ -37,6 +38,9 @@ pub struct Args {
     /// The daemon's feedback socket; with this, no settings are read
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -160,7 +164,14 @@ fn submit_all(args: &Args, route: &mut Route) -> Result<ExitCode> {
         let source = printable(&source);
         let receipt = route.submit(args.label, &bytes)?;
         *all_accepted.get_or_insert(true) &= receipt.is_accepted();
-        if is_single { writeln!(out, "{receipt}") } else { writeln!(out, "{receipt}\t{source}") }?;
+        let line = match () {
+            () if args.json => {
+                json!({ "receipt": receipt.to_string(), "source": source }).to_string()
+            }
+            () if is_single => receipt.to_string(),
+            () => format!("{receipt}\t{source}"),
+        };
+        writeln!(out, "{line}")?;
     }
     let all_accepted = all_accepted.context("there is no message to report")?;
     Ok(if all_accepted { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -107,11 +107,11 @@ impl Args {
         effect: Effect,
         pattern: Pattern,
         proof: Proof,
-        Setup { settings, site, .. }: &Setup,
+        setup @ Setup { settings, site, .. }: &Setup,
     ) -> Result<ExitCode> {
         let Self { to, expires, note, dry_run, output, .. } = self;
         let rule = Rule { proof, to, expires, note, ..Rule::new(effect, pattern, now()) };
-        rules::check(&rule, site)?;
+        rules::check(&rule, setup)?;
         let has_history = settings.keeps_history();
         // Before any daemon has run there is no history, but a rule can wait for one.
         let is_first = Location::of(settings).is_missing() && output.common.state.is_none();
@@ -135,11 +135,23 @@ impl Args {
         );
         if let (Effect::Allow, Pattern::Sender(who)) = (effect, &rule.pattern)
             && site.sends_for_customers(who.domain())
+            && !who.as_str().contains('+')
         {
             lines.push(format!(
                 "Any customer of {} can have it send from that address.",
                 who.domain()
             ));
+        }
+        if let Proof::SignedBy(signer) = &rule.proof {
+            lines.push(format!(
+                "Whoever holds {signer} can now send in that name. Check that it is the sender."
+            ));
+        }
+        let is_unchecked = !settings.auth.verify && settings.site.verifiers.is_empty();
+        if let (Effect::Allow, Pattern::Sender(_), Proof::Aligned | Proof::SignedBy(_), true) =
+            (effect, &rule.pattern, &rule.proof, is_unchecked)
+        {
+            lines.push("With verify = false and no verifiers, no mail is authenticated, so it lets none in.".to_owned());
         }
         lines.push(match has_history {
             true => outcome(&rule, &preview),
@@ -164,6 +176,9 @@ impl Args {
                 (Pattern::Sender(who), Proof::Client(client)) => {
                     vec![who.to_string(), "--client".into(), client.to_string()]
                 }
+                (Pattern::Sender(who), Proof::SignedBy(signer)) => {
+                    vec![who.to_string(), "--signed-by".into(), signer]
+                }
                 (Pattern::Link(page), _) => vec![format!("https://{page}")],
                 _ => return None,
             };
@@ -179,7 +194,9 @@ impl Args {
                 .then(|| format!("phishd allow {words}{}", self.output.common.flags()))
         });
         let advice = match &command {
-            Some(command) => format!("The narrowest safe rule is:\n  {command}"),
+            Some(command) => format!(
+                "Check that all of this is the sender's own. The narrowest safe rule is then:\n  {command}"
+            ),
             None => "No safe rule covers it. If it is held, phishd release lets this one through."
                 .to_owned(),
         };

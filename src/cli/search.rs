@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use strum::VariantNames;
 
 use super::listing::{Output, record_lines};
 use super::moment;
@@ -24,9 +25,9 @@ pub struct Args {
     /// The host of a link, or a domain above it
     #[arg(long, value_name = "HOST", value_parser = filled)]
     link: Option<String>,
-    /// Only mail with this verdict: phish, clean or unscored
+    /// Only mail with this verdict: phish, clean, unscored or exempt
     #[arg(long, value_parser = verdict)]
-    verdict: Option<Verdict>,
+    verdict: Option<&'static str>,
     /// Only mail since then: 30m, 2h, 7d, today, or a local date such as 2027-01-04 or "2027-01-04 09:30"
     #[arg(long, value_name = "WHEN", value_parser = moment::past)]
     since: Option<i64>,
@@ -46,8 +47,10 @@ pub struct Args {
     output: Output,
 }
 
-fn verdict(word: &str) -> Result<Verdict> {
-    word.parse().ok().context("it must be phish, clean or unscored")
+fn verdict(word: &str) -> Result<&'static str> {
+    let mut all = Verdict::VARIANTS.iter().copied().chain(["exempt"]);
+    all.find(|own| own.eq_ignore_ascii_case(word))
+        .context("it must be phish, clean, unscored or exempt")
 }
 
 fn filled(text: &str) -> Result<String> {

@@ -17,7 +17,7 @@ const BAND: usize = 3;
 const AGREEING_IN_TWINS: usize = 19;
 const WORDS: usize = 1000;
 /// Scripts from here on are written without spaces, so each character counts as a word.
-const FIRST_IDEOGRAPH: char = '\u{2e80}';
+pub const FIRST_IDEOGRAPH: char = '\u{2e80}';
 
 /// A run's hashes are the first steps of Knuth's MMIX generator from it. With a factor and an offset
 /// for each number of steps, none waits for the one before.

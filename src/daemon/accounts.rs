@@ -23,14 +23,14 @@ impl AccountWatch {
         self.noticed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Counts an outgoing message, and amends its decision if its account is stolen. Says whether it is.
-    pub fn watch(&self, record: &mut Record, sending: Option<Sending>, setup: &Setup) -> bool {
+    /// Counts an outgoing message, and amends its decision if its account is stolen.
+    pub fn watch(&self, record: &mut Record, sending: Option<Sending>, setup: &Setup) {
         let (at, settings) = (record.id.at(), &setup.settings.outgoing);
         let is_watched = |name: &&str| {
             !name.is_empty() && !settings.except.iter().any(|own| own.eq_ignore_ascii_case(name))
         };
         let Some(account) = record.context.account.as_deref().filter(is_watched) else {
-            return false;
+            return;
         };
         // In this order, since a rule is in force before it stops being noticed.
         let mut noticed = self.noticed();
@@ -46,10 +46,14 @@ impl AccountWatch {
             let rule = Rule { note: format!("sent phishing, such as {}", record.id), ..rule };
             hit = Some(Hit::from(&*noticed.entry(account.to_owned()).or_insert(rule)));
         }
-        let Some(hit) = hit else { return false };
+        let Some(hit) = hit else { return };
         let is_held = settings.hold && !record.context.conditions.is_protected;
         record.decision = Decision {
-            verdict: record.assessment.as_ref().map_or(Verdict::Unscored, |own| own.verdict),
+            verdict: if sending == Some(Sending::Forward) {
+                Verdict::Phish
+            } else {
+                record.decision.verdict
+            },
             action: if is_held { Action::Quarantine } else { Action::Header },
             ground: Ground::Rule,
             hit: Some(hit),
@@ -57,6 +61,5 @@ impl AccountWatch {
         if let Some(history) = &mut record.history {
             history.0.matched = format!("the account {account}");
         }
-        true
     }
 }

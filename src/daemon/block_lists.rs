@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::ensure;
+
 use super::filter::Filter;
 use super::stamp::{Stamp, stamp};
 use crate::policy::BlockList;
@@ -29,7 +31,7 @@ impl BlockLists {
         let mut has_changed = self.0.len() < count;
         for path in paths {
             let (now, earlier) = (stamp(path), self.0.get_mut(path));
-            let kept = match earlier {
+            let kept: Arc<BlockList> = match earlier {
                 Some(own) if own.read == now || own.seen != now => {
                     own.seen = now;
                     continue;
@@ -37,6 +39,11 @@ impl BlockLists {
                 earlier => earlier.map(|own| own.list.clone()).unwrap_or_default(),
             };
             let outcome = setup.settings.touching(path, || BlockList::read(path, &setup.site));
+            // A download that fails often leaves an empty file.
+            let outcome = outcome.and_then(|list| {
+                ensure!(kept.is_empty() || !list.is_empty(), "{} has become empty", path.display());
+                Ok(list)
+            });
             match &outcome {
                 Ok(list) => {
                     tracing::info!(file = ?path, entries = list.len(), skipped = list.unreadable + list.too_wide, "block_list")

@@ -100,11 +100,8 @@ impl Filter {
                 replies
             }
             Examined::Outgoing(mut record, sending, sent) => {
-                // A thief's victims are no correspondents.
-                let is_stolen = self.accounts.watch(&mut record, sending, &setup);
-                sent.into_iter()
-                    .filter(|_| !is_stolen)
-                    .for_each(|sent| self.monitor.outgoing(sent));
+                self.accounts.watch(&mut record, sending, &setup);
+                sent.into_iter().for_each(|sent| self.monitor.outgoing(sent));
                 self.metrics
                     .outgoing
                     .with_label_values(&[<&str>::from(record.decision.verdict)])

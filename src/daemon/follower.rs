@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -24,6 +25,7 @@ const POLL: Duration = Duration::from_millis(400);
 const RENEWAL: Duration = Duration::from_secs(15);
 /// Users can report faster than their reports can be grouped.
 const BETWEEN_GROUPINGS: u32 = 10;
+const TIME_TO_STOP: Duration = Duration::from_secs(2);
 const TIME_FOR_A_ROUND: Duration = Duration::from_secs(20);
 
 pub struct Follower {
@@ -38,8 +40,9 @@ pub struct Follower {
 }
 
 impl Follower {
-    /// Puts the rules' copy in force, and starts the thread.
-    pub fn start(filter: Arc<Filter>) -> Result<()> {
+    /// Puts the rules' copy in force, and starts the thread. Gives the call that ends it, after which
+    /// the monitor's connection is the last and leaves an SQLite file whole.
+    pub fn start(filter: Arc<Filter>) -> Result<impl FnOnce()> {
         let setup = filter.setup.load_full();
         let state = &setup.settings.state;
         match as_owner(state, || RuleCopy::in_state(state).read()) {
@@ -51,15 +54,27 @@ impl Follower {
         let (store, rules_read, reports_read, announced) = Default::default();
         let mut follower =
             Self { filter, store, rules_read, reports_read, next_grouping, announced };
+        let ((stop, stopping), (alive, ended)) = (mpsc::channel::<()>(), mpsc::channel::<()>());
         std::thread::Builder::new().name("rules".to_owned()).spawn(move || {
+            let mut goes_on = true;
             loop {
                 let round = async { timeout(TIME_FOR_A_ROUND, follower.round(&location)).await };
                 location.as_owner(|| runtime.block_on(round)).ok();
                 follower.count();
-                std::thread::sleep(POLL);
+                if !goes_on {
+                    break;
+                }
+                goes_on = stopping.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout);
             }
+            if let Some((store, ..)) = follower.store {
+                runtime.block_on(store.close());
+            }
+            drop(alive);
         })?;
-        Ok(())
+        Ok(move || {
+            drop(stop);
+            ended.recv_timeout(TIME_TO_STOP).ok();
+        })
     }
 
     /// A failure drops the connection.

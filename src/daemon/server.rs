@@ -63,7 +63,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
             .ok()
     });
     let filter = Arc::new(filter(Setup::load(settings.clone())?, metrics)?);
-    Follower::start(Arc::clone(&filter))?;
+    let stop_following = Follower::start(Arc::clone(&filter))?;
     let mut lists = BlockLists::default();
     lists.refresh(&filter);
 
@@ -104,6 +104,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
     reports.abort();
     drop((reload, files, reports.await));
     let unfinished = acceptor.drain().await;
+    stop_following();
     filter.monitor.stop();
     tracing::info!(unfinished, "stopped");
     Ok(())

@@ -27,12 +27,17 @@ impl Site {
         party.is_known() || party.is_hosted && !party.has_own_name(&self.knowledge)
     }
 
-    /// Whether a mail service signs with `signer` for one customer alone, who sends from `from`.
+    /// Whether a mail service signs with `signer` for one customer alone, who may send from `from`.
     pub fn is_tenants_signature(&self, signer: &str, from: &str) -> bool {
         let mut services = self.knowledge.words.of(List::TenantSigner);
-        let front = &signer[..signer.len() - domain::organisation(signer).len()];
-        let own = domain::label(domain::registrable(from));
         services.any(|service| signer != service && domain::is_within(signer, service))
-            || own.len() > 4 && front.split(['.', '-']).any(|label| label == own)
+            || is_named_after(signer, from)
     }
+}
+
+/// Whether the subdomain of `signer` bears the name of the domain `from`.
+pub fn is_named_after(signer: &str, from: &str) -> bool {
+    let front = signer[..signer.len() - domain::organisation(signer).len()].replace('-', "");
+    let own = domain::label(domain::registrable(from)).replace('-', "");
+    own.len() > 3 && front.contains(&own)
 }

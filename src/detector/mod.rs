@@ -35,6 +35,7 @@ pub use acquaintance::{
 };
 pub use background::Background;
 pub use features::{Features, Observed};
+pub use hosts::is_named_after;
 pub use knowledge::{files_in as knowledge_files, loose, one_slip_apart};
 pub use model::{Calibration, Model};
 pub use outline::{Means, Outline};

@@ -8,6 +8,7 @@ use crate::mail::{Format, Link};
 
 /// The most means of one kind, and the most links that are picked out.
 const FEW: usize = 6;
+const ASIDES: usize = 12;
 const MAIN_LINKS: usize = 20;
 /// With less text than this, a picture is the message and no logo.
 const PICTURE_TEXT_BYTES: usize = 200;
@@ -24,9 +25,12 @@ pub enum Means {
     /// An address in Reply-To that is not the sender's.
     Reply,
     Sender,
-    /// A telephone number or a bank account.
+    /// A telephone number.
     Number,
     File,
+    Account,
+    /// A page that is no means by itself: the sender's own, a reputable site's, or one in the footer.
+    Aside,
 }
 
 pub struct Lead {
@@ -48,7 +52,6 @@ pub struct Outline {
     pub leads: Vec<Lead>,
     /// Who answers for the address in From.
     pub sender: String,
-    pub is_from_free_mail: bool,
     pub is_from_listed: bool,
     /// The brand that it imitates.
     pub brand: Option<String>,
@@ -85,10 +88,13 @@ impl Outline {
         let (party, Some(link)) = (&target.party, target.links.first()) else { return };
         let is_listed = party.is_known() || facts.site.owns(&party.host);
         let owner = Some(party.domain());
+        let is_aside = target.is_footer || matches!(target.place, Place::Home | Place::Reputable);
+        for link in target.links.iter().filter(|_| is_aside) {
+            self.push(Means::Aside, page(link), None, true);
+        }
         match target.place {
             Place::Home => self.push(Means::Home, party.domain(), owner, is_listed),
-            _ if target.is_footer => {}
-            Place::Reputable => {}
+            _ if is_aside => {}
             Place::Tracker => self.push(Means::Counted, page(link), None, false),
             _ if party.has_own_name(facts.knowledge) => {
                 self.push(Means::Link, &party.host, Some(&party.host), false);
@@ -105,7 +111,6 @@ impl Outline {
         let is_listed = |party: &Party| party.is_known() && !party.is_free_mail();
         if self.sender.is_empty() {
             self.sender.clone_from(&sender.identity);
-            self.is_from_free_mail = facts.sender.as_deref().is_some_and(Party::is_free_mail);
             self.is_from_listed = facts.sender.as_deref().is_some_and(is_listed);
         }
         let is_own = facts.from.iter().any(|from| facts.site.owns(from.domain()));
@@ -120,15 +125,18 @@ impl Outline {
             self.push(Means::Reply, &reply.address, Some(&reply.identity), is_listed);
         }
         for (practice, number) in habits {
-            if matches!(practice, Practice::Number | Practice::Account) {
-                self.push(Means::Number, number, None, false);
+            match practice {
+                Practice::Number => self.push(Means::Number, number, None, false),
+                Practice::Account => self.push(Means::Account, number, None, false),
+                _ => {}
             }
         }
     }
 
     fn push(&mut self, means: Means, what: &str, owner: Option<&str>, is_listed: bool) {
         let alike = || self.leads.iter().filter(|lead| lead.means == means);
-        if alike().count() < FEW && alike().all(|lead| lead.what != what) {
+        let most = if means == Means::Aside { ASIDES } else { FEW };
+        if alike().count() < most && alike().all(|lead| lead.what != what) {
             let (what, owner) = (what.to_owned(), owner.map(str::to_owned));
             self.leads.push(Lead { means, what, owner, is_listed });
         }

@@ -161,7 +161,10 @@ fn unwrap<'a>(
         }
     }
     // The sender's word can count against him, but cannot lend him a trusted name.
-    labelled.filter(|_| is_trusted(&party, sending)).unwrap_or((link, party, redirect))
+    let is_silenced = sending.is_silenced.is_some_and(|is_silenced| is_silenced(&link));
+    labelled
+        .filter(|_| is_silenced || is_trusted(&party, sending))
+        .unwrap_or((link, party, redirect))
 }
 
 fn is_trusted(party: &Party, sending: &Sending<'_>) -> bool {

@@ -10,9 +10,13 @@ use super::record::{Failure, Record};
 use super::setup::{Lens, Setup};
 use super::summary::{self, Summary};
 use crate::detector::{Assessment, Outline, Verdict};
-use crate::mail::{Alignment, Authentication, Limit, Link, Message, domain};
+use crate::mail::{Alignment, Authentication, Dmarc, Limit, Link, Message, domain};
 use crate::policy::{Case, Conditions, Decision, Ground, Imprint, Sending, Subject, Who};
 use crate::senders::{day, domain_of, is_passed_on};
+
+/// A threshold that was calibrated on incoming mail can be far too low for outgoing mail, which earns no
+/// credit for its sender. This is about the built-in model's.
+const OUTGOING_FLOOR: f64 = 0.7;
 
 impl Setup {
     /// Reads an incoming message with `read`, and decides on it.
@@ -54,15 +58,28 @@ impl Setup {
                 || site.is_forward(&message.subject)
                 || !message.attached.is_empty()
                 || !message.headers.ancestors().is_empty();
-            let (kind, verdict, ground) = match record.assessment.as_ref().map(|own| own.verdict) {
-                Err(_) => return record,
-                Ok(Verdict::Phish) if quotes => (Sending::Forward, Verdict::Clean, Ground::Forward),
-                Ok(Verdict::Phish) => (Sending::Phishing, Verdict::Phish, Ground::Outgoing),
-                Ok(verdict) => (Sending::Clean, verdict, Ground::Outgoing),
+            let Some(is_flagged) = record
+                .assessment
+                .as_ref()
+                .ok()
+                .map(|own| own.verdict == Verdict::Phish && own.score.get() > OUTGOING_FLOOR)
+            else {
+                return record;
+            };
+            let (imprint, proof) =
+                (self.imprint(message, &outline, &record), Authentication::default());
+            let (rules, lists) = (self.in_force.rules.load(), self.in_force.lists.load());
+            let hit = rules
+                .matches(&subject(&record, message, &outline, &imprint, &proof), &lists)
+                .hazard("");
+            let (kind, verdict, ground) = match is_flagged || hit.is_some() {
+                true if quotes => (Sending::Forward, Verdict::Clean, Ground::Forward),
+                true => (Sending::Phishing, Verdict::Phish, Ground::Outgoing),
+                false => (Sending::Clean, Verdict::Clean, Ground::Outgoing),
             };
             sending = (is_logged_in || !is_automatic).then_some(kind);
-            record.decision = Decision::passing(verdict, ground);
-            let imprint = self.imprint(message, &outline, &record);
+            record.decision =
+                Decision { hit: hit.filter(|_| !quotes), ..Decision::passing(verdict, ground) };
             self.summarise(&mut record, message, &outline, imprint);
             record
         });
@@ -98,7 +115,9 @@ impl Setup {
             let mut patterns = settings.history.exclude.iter();
             patterns.any(|pattern| pattern.matches(address) || pattern.matches(mailbox.as_str()))
         };
-        summary.without(is_excluded).filter(|_| !is_for_none)
+        let is_forged =
+            context.authentication.as_ref().and_then(Authentication::dmarc) == Some(Dmarc::Fail);
+        summary.without(is_excluded, is_forged).filter(|_| !is_for_none)
     }
 
     fn guarded(
@@ -156,22 +175,7 @@ impl Setup {
             return record.decision.clone();
         };
         let (rules, lists) = (self.in_force.rules.load(), self.in_force.lists.load());
-        let letters = std::iter::once(message).chain(&message.attached);
-        let readings = letters.flat_map(|letter| std::iter::once(letter).chain(&letter.readings));
-        let subject = Subject {
-            at: lens.at,
-            from: message.from.iter().map(|from| &*from.address).collect(),
-            is_sole: message.headers.sole_of(&message.from).is_some(),
-            envelope_sender: &context.sender,
-            client: context.client,
-            authentication: proof,
-            links: readings
-                .flat_map(|reading| &reading.links)
-                .chain(&outline.inner_links)
-                .collect(),
-            imprint,
-        };
-        let matches = rules.matches(&subject, &lists);
+        let matches = rules.matches(&subject(record, message, outline, imprint, proof), &lists);
         let scopes = matches.scopes();
         let kind = |address: &&str| {
             let within = scopes.iter().map(|scope| scope.matches(address)).collect_vec();
@@ -218,5 +222,26 @@ impl Setup {
             proof.alignment == Alignment::Unknown || message.limits.contains(&Limit::Busy);
         let is_unverified = matches.is_unproven && was_cut_short;
         Decision::of(cases, Conditions { is_unverified, ..context.conditions })
+    }
+}
+
+fn subject<'a>(
+    Record { id, context, .. }: &'a Record,
+    message: &'a Message,
+    outline: &'a Outline,
+    imprint: &'a Imprint,
+    authentication: &'a Authentication,
+) -> Subject<'a> {
+    let letters = std::iter::once(message).chain(&message.attached);
+    let readings = letters.flat_map(|letter| std::iter::once(letter).chain(&letter.readings));
+    Subject {
+        at: id.at(),
+        from: message.from.iter().map(|from| &*from.address).collect(),
+        is_sole: message.headers.sole_of(&message.from).is_some(),
+        envelope_sender: &context.sender,
+        client: context.client,
+        authentication,
+        links: readings.flat_map(|reading| &reading.links).chain(&outline.inner_links).collect(),
+        imprint,
     }
 }

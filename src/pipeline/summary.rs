@@ -89,11 +89,21 @@ impl Summary {
         all.map(String::as_str).filter(|address| !address.is_empty())
     }
 
-    /// What may stay once these addresses are left out: nothing, if one sent it or none else got it.
-    pub fn without(mut self, is_left_out: impl Fn(&str) -> bool) -> Option<Self> {
+    /// What may stay once these addresses are left out: nothing, if one wrote it or none else got it.
+    /// Anyone can name such an address, so that alone does not hide a message.
+    pub fn without(mut self, is_left_out: impl Fn(&str) -> bool, is_forged: bool) -> Option<Self> {
         let count = self.recipients.len();
         self.recipients.retain(|address| !is_left_out(address));
-        let is_theirs = count > 0 && self.recipients.is_empty() || self.senders().any(is_left_out);
+        self.reply_to.retain(|address| !is_left_out(address));
+        let is_theirs = count > 0 && self.recipients.is_empty()
+            || is_left_out(&self.account)
+            || is_left_out(&self.from) && !is_forged;
+        if is_left_out(&self.from) {
+            (self.from, self.from_name) = Default::default();
+        }
+        if is_left_out(&self.sender) {
+            self.sender.clear();
+        }
         (!is_theirs).then_some(self)
     }
 

@@ -30,6 +30,7 @@ pub struct BlockList {
     pub name: String,
     /// Every host that has an entry, so that most links cost one look-up.
     hosts: FxHashSet<u64>,
+    /// Inverted for an entry that stands for no query.
     pages: FxHashSet<u64>,
     /// Entries that are no link.
     pub unreadable: usize,
@@ -65,14 +66,18 @@ impl BlockList {
         };
         let page = Page::of(&link);
         let host = page.host();
-        // A fragment can pick one customer's page on a host that shows them all.
-        if page.is_host()
-            && (link.path().contains('#') || site.has_many_authors(host) || site.owns(host))
+        let (is_shared, has_fragment) = (site.has_many_authors(host), link.path().contains('#'));
+        // A fragment or a query can pick one customer's page, unless the path has a token that does.
+        let has_token =
+            page.as_str()[host.len()..].contains(|mark: char| mark.is_ascii_digit() || mark == '?');
+        if is_shared && has_fragment
+            || page.is_host() && (is_shared || has_fragment || site.owns(host))
         {
             self.too_wide += 1;
         } else {
             self.hosts.insert(hash(host));
-            self.pages.insert(hash(page.as_str()));
+            let own = hash(page.as_str());
+            self.pages.insert(if is_shared && !has_token { !own } else { own });
         }
         Ok(())
     }
@@ -90,6 +95,7 @@ impl BlockList {
             let page = Page::of(link);
             let own = page.starts().filter(|start| start.len() >= page.without_query().len());
             own.chain([page.host()]).any(|start| self.pages.contains(&hash(start)))
+                || self.pages.contains(&!hash(page.as_str()))
         }
     }
 }
@@ -101,14 +107,14 @@ fn hash(text: &str) -> u64 {
 /// PhishTank's and URLhaus's JSON, a table with a column `url`, or a link or a hosts file's entry on each line.
 fn for_each_entry(path: &Path, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
     let stream = Stream::open(path)?;
-    let head = String::from_utf8_lossy(&stream.head).into_owned();
-    let mut input = stream.into_reader().take(MAX_BYTES);
-    let header = head
-        .lines()
-        .take(TITLE_LINES)
-        .enumerate()
-        .find_map(|(row, line)| Some((row, columns(line)?)));
-    match (head.trim_start().as_bytes(), header) {
+    let head = stream.head.clone();
+    let (mut input, mut read) = (stream.into_reader().take(MAX_BYTES), 0);
+    let mut lines = head.split_inclusive(|byte| b"\r\n".contains(byte)).take(2 * TITLE_LINES);
+    let header = lines.find_map(|line| {
+        read += line.len() as u64;
+        Some((read, columns(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']))?))
+    });
+    match (head.trim_ascii_start(), header) {
         ([b'[', ..], _) => {
             let entries: Vec<Entry> = serde_json::from_reader(input)?;
             entries.iter().try_for_each(|entry| take(&entry.url))
@@ -119,8 +125,8 @@ fn for_each_entry(path: &Path, mut take: impl FnMut(&str) -> Result<()>) -> Resu
         }
         ([b'<', ..], _) => bail!("it is XML or a web page; fetch the list as CSV, JSON or text"),
         ([b'P', b'K', 3, 4, ..], _) => bail!("it is a ZIP file; unpack it"),
-        (_, Some((row, (separator, column)))) => {
-            (0..=row).try_for_each(|_| input.skip_until(b'\n').map(drop))?;
+        (_, Some((header_bytes, (separator, column)))) => {
+            std::io::copy(&mut input.by_ref().take(header_bytes), &mut std::io::sink())?;
             let mut table = csv::ReaderBuilder::new();
             table.delimiter(separator).has_headers(false).flexible(true).comment(Some(b'#'));
             table.from_reader(input).byte_records().try_for_each(|row| {

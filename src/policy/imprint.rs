@@ -34,12 +34,11 @@ pub struct Imprint {
     marks: Vec<Mark>,
     sender: u64,
     is_aligned: bool,
-    is_from_free_mail: bool,
     /// A listed firm, or one that the site knows, has proven that it sent it.
     is_established: bool,
     /// And it does nothing that this sender has not long done.
     is_usual: bool,
-    /// Of the starts of its main links, to tell what a rule would have matched.
+    /// Of the starts of its first links, to tell what a rule would have matched.
     pages: Vec<u32>,
 }
 
@@ -64,21 +63,27 @@ impl Imprint {
             hash: xxh3_64(lead.what.as_bytes()),
             is_familiar: lead.is_listed || lead.owner.as_deref().is_some_and(&knows),
         });
-        let pages = outline.main_links.iter().map(Page::of).flat_map(|page| {
-            let starts =
-                page.starts().take(STARTS_OF_A_PAGE).chain([page.without_query(), page.as_str()]);
-            starts.map(short).unique().collect_vec()
-        });
+        let pages = outline
+            .main_links
+            .iter()
+            .chain(message.links.iter().take(MAX_PAGES))
+            .map(Page::of)
+            .flat_map(|page| {
+                let starts = page
+                    .starts()
+                    .take(STARTS_OF_A_PAGE)
+                    .chain([page.without_query(), page.as_str()]);
+                starts.map(short).collect_vec()
+            });
         let known = sender.filter(|sender| is_aligned && sender.is_known);
         Self {
             sketch: Sketch::of(&text),
             marks: marks.collect(),
             sender: xxh3_64(outline.sender.as_bytes()),
             is_aligned,
-            is_from_free_mail: outline.is_from_free_mail,
             is_established: known.is_some() || is_aligned && outline.is_from_listed,
             is_usual: known.is_some_and(|sender| sender.is_as_usual),
-            pages: pages.take(MAX_PAGES).collect(),
+            pages: pages.unique().take(MAX_PAGES).collect(),
         }
     }
 
@@ -114,8 +119,8 @@ impl Imprint {
         }
         let is_own = |mark: &Mark| match mark.means {
             Means::Home | Means::Sender => true,
-            Means::Number | Means::File => self.is_established,
-            Means::Link | Means::Counted | Means::Reply => false,
+            Means::Number | Means::Account | Means::File => self.is_established,
+            Means::Link | Means::Counted | Means::Reply | Means::Aside => false,
         };
         let is_from_lures_sender = self.sender == lure.sender && self.is_aligned == lure.is_aligned;
         let is_shared = |wanted: &Mark| {
@@ -123,6 +128,13 @@ impl Imprint {
             same.any(|own| is_from_lures_sender || !is_own(own))
         };
         let mut means = lure.means();
+        // From the firm's own address, a lure may differ from its usual letter in nothing but one page.
+        let is_firms_own =
+            |mark: &Mark| matches!(mark.means, Means::Home | Means::Sender | Means::Number);
+        let mut asides = lure.marks.iter().filter(|mark| mark.means == Means::Aside);
+        if is_from_lures_sender && means.iter().all(is_firms_own) && !asides.all(is_shared) {
+            return false;
+        }
         let homes = self.marks.iter().filter(|own| own.means == Means::Home);
         if self.is_established || homes.clone().next().is_some() {
             // A copy that forges the imitated firm's address makes the lure's links to that firm its own.
@@ -144,10 +156,10 @@ impl Imprint {
                 && !own.is_familiar
                 && lure.hashes().all(|hash| hash != own.hash)
         };
-        means.iter().any(is_shared)
-            && (means.iter().all(is_shared)
-                || self.is_from_free_mail
-                || self.marks.iter().any(strays))
+        // Fraud with a new bank account keeps the real telephone number.
+        let has_account = means.iter().any(|mark| mark.means == Means::Account);
+        let tells = |mark: &Mark| is_shared(mark) && !(has_account && mark.means == Means::Number);
+        means.iter().any(tells) && (means.iter().all(is_shared) || self.marks.iter().any(strays))
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use crate::mail::{Link, Origin, domain};
 /// Steps of a path, and parameters of a query, up to which a rule can name its start.
 const MAX_STEPS: usize = 12;
 const RESERVED: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'%').add(b'/').add(b'?').add(b'&').add(b'#').add(b'\\');
+    &CONTROLS.add(b' ').add(b'%').add(b'/').add(b'?').add(b'&').add(b'#').add(b'*').add(b'\\');
 
 /// The host without `www.`, the path as a browser resolves it, and the query. The scheme, the port and
 /// the fragment do not count.
@@ -98,10 +98,19 @@ impl Page {
         domain::parents(self.host()).chain(self.starts())
     }
 
-    /// Whether it may lead on to a page that no start of it tells of.
-    pub fn may_lead_on(&self) -> bool {
-        let rest = self.0[self.host().len()..].to_lowercase();
-        ["http", "%2f%2f", "%252f", "..", "ahr0c"].iter().any(|mark| rest.contains(mark))
+    /// Whether what `link` adds to this page holds another address, or a way out of it.
+    pub fn is_left_by(&self, link: &Link) -> bool {
+        let page = Self::of(link);
+        let added = page.0.strip_prefix(&self.0).unwrap_or(&page.0[page.host().len()..]);
+        let fragment = link.path().split_once('#').map_or("", |(_, fragment)| fragment);
+        let rest = format!("{added}&{fragment}").to_lowercase();
+        let is_host = |value: &str| {
+            let start = value.split(['%', '/']).next().unwrap_or_default();
+            !start.contains('@') && domain::suffix(start).is_some_and(|suffix| suffix != start)
+        };
+        // The last is "http" in base64.
+        ["http", "//", "%2f%2f", "%252f", "..", "ahr0c"].iter().any(|mark| rest.contains(mark))
+            || rest.split(['?', '&', '=']).skip(1).any(is_host)
     }
 }
 
@@ -111,6 +120,10 @@ impl FromStr for Page {
     fn from_str(text: &str) -> Result<Self> {
         let link = Self::link(text)
             .filter(|link| link.userinfo.is_empty() && !link.url.contains([' ', '*']));
+        ensure!(
+            text.trim().split_once('#').is_none_or(|(_, fragment)| fragment.is_empty()),
+            "a rule cannot tell pages apart by what follows #; leave that out to cover them all"
+        );
         link.as_ref().map(Self::of).with_context(|| {
             format!("{text:?} is no link; write example.org or https://example.org/folder")
         })
@@ -131,7 +144,7 @@ mod tests {
     use super::*;
 
     fn page(text: &str) -> Page {
-        text.parse().unwrap()
+        Page::of(&Page::link(text).unwrap())
     }
 
     #[test]
@@ -171,6 +184,19 @@ mod tests {
             ]
         );
         assert_eq!(page("a.example/?b").starts().collect_vec(), ["a.example?b"]);
+    }
+
+    #[test]
+    fn a_link_that_holds_another_address_leaves_its_page() {
+        let leaves = |rest: &str| {
+            page("a.example/b").is_left_by(&Page::link(&format!("a.example/b{rest}")).unwrap())
+        };
+        assert!(!["", "/c.pdf", "?to=ann@b.com&file=c.pdf#top"].into_iter().any(leaves));
+        assert!(
+            ["?to=evil.top/x", "/go/https://b.example", "#//b.example", "/..%2fc"]
+                .into_iter()
+                .all(leaves)
+        );
     }
 
     proptest! {

@@ -96,11 +96,11 @@ impl Rulebook {
         let near = domain::parents(Page::host_of(link)).flat_map(|host| self.named(host, at));
         let page = std::cell::LazyCell::new(|| Page::of(link));
         let matches = |rule: &&Rule| match &rule.pattern {
-            Pattern::Link(own) if own == &*page => true,
             // Whoever adds to an allowed link may make it lead elsewhere.
             Pattern::Link(own)
                 if rule.effect == Effect::Allow
-                    && (page.may_lead_on() || own.without_query() != own.as_str()) =>
+                    && (own.is_left_by(link)
+                        || own.without_query() != own.as_str() && *own != *page) =>
             {
                 false
             }
@@ -125,8 +125,8 @@ impl Rulebook {
         let (mut found, at) = (Matches::default(), subject.at);
         let from = subject.from.iter().take(MAX_SENDERS).map(|address| (*address, subject.is_sole));
         for (address, may_be_allowed) in from.chain([(subject.envelope_sender, false)]) {
-            let who = Who::mailbox(address);
-            let rules = who.covers().flat_map(|cover| self.named(cover, at));
+            let covers = Who::covering(address);
+            let rules = covers.iter().flat_map(|cover| self.named(cover, at));
             for rule in rules.filter(|rule| matches!(rule.pattern, Pattern::Sender(_))) {
                 let is_proven = || rule.proof.is_given(subject.authentication, subject.client);
                 if rule.effect == Effect::Block || may_be_allowed && is_proven() {
@@ -166,14 +166,18 @@ impl Matches<'_> {
 
     /// An allowed sender's account can be stolen, so a blocked link or a known lure beats him.
     pub fn settling(&self, recipient: &str) -> Option<Hit> {
+        self.hazard(recipient).or_else(|| deciding(&self.senders, recipient).map(Hit::from))
+    }
+
+    /// What blocks the message whoever sent it.
+    pub fn hazard(&self, recipient: &str) -> Option<Hit> {
         let blocked_link = self.links.iter().find_map(|(rules, listed)| {
             deciding(rules, recipient).map_or_else(
                 || listed.clone(),
                 |rule| (rule.effect == Effect::Block).then(|| rule.into()),
             )
         });
-        blocked_link
-            .or_else(|| self.lure.or_else(|| deciding(&self.senders, recipient)).map(Hit::from))
+        blocked_link.or_else(|| self.lure.map(Hit::from))
     }
 
     pub fn allowed_link(&self, recipient: &str) -> Option<Hit> {

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::mail::domain;
 
+/// RFC 1035, 2.3.4. The parents of a longer name would take quadratic room.
+const MAX_HOST_BYTES: usize = 253;
+
 /// In lower case, with the domain in ASCII form.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(transparent)]
@@ -35,13 +38,18 @@ impl Who {
         self.0.rsplit('@').next().unwrap_or_default()
     }
 
-    /// All that covers it, narrowest first.
-    pub fn covers(&self) -> impl Iterator<Item = &str> {
-        self.is_address().then_some(self.as_str()).into_iter().chain(domain::parents(self.domain()))
+    /// The patterns that cover an address.
+    pub fn covering(address: &str) -> Vec<String> {
+        let mailbox = Self::mailbox(address);
+        let user = address.rsplit_once('@').map(|(user, _)| user).filter(|user| user.contains('+'));
+        let tagged = user.map(|user| format!("{}@{}", user.to_lowercase(), mailbox.domain()));
+        let host = Some(mailbox.domain()).filter(|host| host.len() <= MAX_HOST_BYTES);
+        let domains = domain::parents(host.unwrap_or_default()).map(str::to_owned);
+        tagged.into_iter().chain([mailbox.0.clone()]).chain(domains).collect()
     }
 
     pub fn matches(&self, address: &str) -> bool {
-        Self::mailbox(address).covers().any(|cover| cover == self.0)
+        Self::covering(address).contains(&self.0)
     }
 }
 
@@ -63,7 +71,8 @@ impl FromStr for Who {
             host.filter(|host| host.contains('.') && !domain::is_address(host)).and_then(|host| {
                 match user {
                     "" | "*" => Some(Self(host)),
-                    _ => (!user.contains(is_odd)).then(|| Self::mailbox(&format!("{user}@{host}"))),
+                    _ => (!user.contains(is_odd))
+                        .then(|| Self(format!("{}@{host}", user.to_lowercase()))),
                 }
             });
         who.with_context(|| {
@@ -86,6 +95,8 @@ mod tests {
     fn it_matches_whole_parts_however_they_are_typed() {
         for (pattern, address, expected) in [
             ("Ann Lee <Ann@Example.org>", "ANN+news@example.ORG.", true),
+            ("bill+Oak@example.org", "bill+oak@example.org", true),
+            ("bill+oak@example.org", "bill+thief@example.org", false),
             ("ann@example.org", "joann@example.org", false),
             ("ann@example.org", "ann@mail.example.org", false),
             (" *@example.org ", "ann@mail.example.org", true),

@@ -125,7 +125,9 @@ fn move_to_junk(settings: &Settings, id: RecordId) -> Result<Moves> {
         (Blocking::writing(settings)?, Dovecot(&settings.servers), Moves::default());
     let record = store.run(async |store| store.record(id).await)?;
     let summary = record.with_context(|| format!("no record has the id {id}"))?.summary;
-    for place in dovecot.find(id, &summary.map(|own| own.recipients).unwrap_or_default())? {
+    let (places, errors) = dovecot.find(id, &summary.map(|own| own.recipients).unwrap_or_default());
+    moves.errors = errors;
+    for place in places {
         if dovecot.is_junk(&place) {
             moves.in_junk.push(place.user);
             continue;

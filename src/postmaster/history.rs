@@ -67,7 +67,8 @@ pub async fn forget(store: &mut Store, who: &Who) -> Result<Forgotten> {
         loop {
             let mut records = Vec::new();
             let take = |record: StoredRecord| {
-                let summary = record.summary.clone().and_then(|summary| summary.without(is_theirs));
+                let summary =
+                    record.summary.clone().and_then(|summary| summary.without(is_theirs, false));
                 records.extend(
                     (summary != record.summary).then(|| StoredRecord { summary, ..record }),
                 );

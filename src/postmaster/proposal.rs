@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::mail::{Dmarc, domain, is_public};
+use super::rules::is_outside;
+use crate::detector::is_named_after;
+use crate::mail::{Dmarc, domain};
 use crate::pipeline::{Setup, Summary};
 use crate::policy::{Page, Pattern, Proof, Who};
 use crate::store::StoredRecord;
@@ -34,15 +36,21 @@ fn sender(record: &StoredRecord) -> Result<(Who, &Summary)> {
 
 pub fn allowance(record: &StoredRecord, Setup { site, settings, .. }: &Setup) -> Result<Proposal> {
     let (who, summary) = sender(record)?;
-    let is_service = site.sends_for_customers(who.domain());
-    let tenants =
-        summary.signers.iter().find(|signer| site.is_tenants_signature(signer, who.domain()));
-    let (cause, offer) = match (tenants, summary.passed.first()) {
+    // A service that gives each customer an address of his own puts his name after a `+`.
+    let is_service = site.sends_for_customers(who.domain()) && !who.as_str().contains('+');
+    // A domain whose own policy disowns the message has not left its mail to another signer or host.
+    let may_be_genuine = !is_service && record.dmarc != Some(Dmarc::Fail);
+    let is_tenants =
+        |signer: &&String| may_be_genuine && site.is_tenants_signature(signer, who.domain());
+    let (cause, offer) = match (summary.signers.iter().find(is_tenants), summary.passed.first()) {
         _ if summary.aligned && !is_service => return Ok(Proposal::Safe(who, Proof::Aligned)),
-        // A domain whose own policy disowns the message has not left the signing to its mail service.
-        (Some(signer), _) if !is_service && record.dmarc != Some(Dmarc::Fail) => {
+        (Some(signer), _) if is_named_after(signer, who.domain()) => {
             return Ok(Proposal::Safe(who, Proof::SignedBy(signer.clone())));
         }
+        (Some(signer), _) => (
+            format!("{signer} has signed it, but does not bear the name of {}", who.domain()),
+            Some((Pattern::Sender(who.clone()), Proof::SignedBy(signer.clone()))),
+        ),
         _ if summary.aligned => {
             (format!("{who} writes for all customers of {}", who.domain()), None)
         }
@@ -53,8 +61,7 @@ pub fn allowance(record: &StoredRecord, Setup { site, settings, .. }: &Setup) ->
             None,
         ),
         (_, None) => {
-            let client =
-                summary.client.filter(|&own| is_public(own) && !settings.auth.is_relay(own));
+            let client = summary.client.filter(|&own| may_be_genuine && is_outside(own, settings));
             let offer = client
                 .map(|client| (Pattern::Sender(who.clone()), Proof::Client(client.to_canonical())));
             (
@@ -84,7 +91,9 @@ pub fn blockade(record: &StoredRecord, Setup { site, .. }: &Setup) -> Result<Who
         || site.owns(host)
         || site.has_many_authors(host) && !site.lends_addresses(host);
     let cause = match () {
-        () if site.sends_for_customers(host) => format!("{who} writes for all customers of {host}"),
+        () if site.sends_for_customers(host) && !who.as_str().contains('+') => {
+            format!("{who} writes for all customers of {host}")
+        }
         () if is_prey && !summary.aligned => format!("{who} may be forged"),
         () => return Ok(who),
     };

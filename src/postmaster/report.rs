@@ -124,7 +124,7 @@ impl Report {
             );
             true
         };
-        let (verdict, direction) = (Some(Verdict::Phish), Some("incoming"));
+        let (verdict, direction) = (Some(Verdict::Phish.into()), Some("incoming"));
         let flagged = Search {
             verdict,
             direction,

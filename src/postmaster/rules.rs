@@ -1,12 +1,14 @@
 //! Checks a new rule, and tells what it would have matched.
 
+use std::net::IpAddr;
+
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use crate::detector::Site;
-use crate::mail::{Alignment, Authentication, domain};
-use crate::pipeline::Summary;
+use crate::mail::{Alignment, Authentication, domain, is_public};
+use crate::pipeline::{Setup, Summary};
 use crate::policy::{Effect, Pattern, Proof, Rule};
+use crate::settings::Settings;
 use crate::store::{Needle, Search, Store, StoredRecord};
 
 /// The latest messages that a preview looks at, and those that it shows.
@@ -15,7 +17,7 @@ const SHOWN: usize = 10;
 const MAX_NOTE_CHARACTERS: usize = 500;
 
 /// Refuses a rule that is wider than it looks.
-pub fn check(rule: &Rule, site: &Site) -> Result<()> {
+pub fn check(rule: &Rule, Setup { site, settings, .. }: &Setup) -> Result<()> {
     ensure!(rule.is_live(rule.added), "the rule would have expired already; give a later time");
     ensure!(
         rule.note.chars().count() <= MAX_NOTE_CHARACTERS,
@@ -38,6 +40,10 @@ pub fn check(rule: &Rule, site: &Site) -> Result<()> {
             site.is_tenants_signature(signer, host),
             "{signer} may sign anyone's mail, and not only that of {host}"
         ),
+        (Pattern::Sender(_), Proof::Client(client)) => ensure!(
+            is_outside(*client, settings),
+            "{client} is one of your own hosts, which passes on anyone's mail"
+        ),
         (Pattern::Link(_), Proof::Aligned) => ensure!(
             !(is_whole && site.has_many_authors(host)),
             "the pages at {host} have many authors; give the whole link"
@@ -46,6 +52,10 @@ pub fn check(rule: &Rule, site: &Site) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+pub(super) fn is_outside(client: IpAddr, settings: &Settings) -> bool {
+    is_public(client) && !settings.auth.is_relay(client)
 }
 
 /// The incoming mail in the history that a rule would have matched.

@@ -170,6 +170,11 @@ pub async fn ranked(
             waves.push(wave);
         }
     }
+    // The index may have found more than the glimpses showed.
+    let is_confirmed = |wave: &Wave| wave.label == Some(Label::Phish.to_string());
+    waves.sort_by_key(|wave| {
+        Reverse((wave.reports, is_confirmed(wave), wave.flagged, wave.messages))
+    });
     Ok(waves)
 }
 

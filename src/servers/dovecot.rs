@@ -36,7 +36,9 @@ impl Dovecot<'_> {
 
     /// The copies for these recipients, in any folder. A user is known by his address or by its first
     /// part. If one is neither, as an alias is not, or if none is given, all users are searched.
-    pub fn find(&self, id: RecordId, recipients: &[String]) -> Result<Vec<Place>> {
+    /// The sender chose the recipients, so one user's error stops no other's search.
+    pub fn find(&self, id: RecordId, recipients: &[String]) -> (Vec<Place>, Vec<String>) {
+        let mut errors = Vec::new();
         let (mut places, mut has_alias) = (Vec::new(), recipients.is_empty());
         for who in recipients.iter().map(|address| Who::mailbox(address).to_string()).unique() {
             let names = [who.as_str(), who.rsplit_once('@').map_or("", |(first, _)| first)];
@@ -44,19 +46,18 @@ impl Dovecot<'_> {
             let mut names =
                 names.into_iter().filter(|name| !name.is_empty() && !name.contains(['*', '?']));
             match names.find_map(|name| self.search(id, &["-u", name]).transpose()) {
-                Some(found) => places.extend(found?),
+                Some(Ok(found)) => places.extend(found),
+                Some(Err(error)) => errors.push(format!("{who}: {error:#}")),
                 None => has_alias = true,
             }
         }
         if has_alias {
             match self.search(id, &["-A"]) {
                 Ok(found) => places.extend(found.into_iter().flatten()),
-                // Not every database can list its users. The copies that were found still count.
-                Err(error) if places.is_empty() => return Err(error),
-                Err(_) => {}
+                Err(error) => errors.push(format!("searching all users: {error:#}")),
             }
         }
-        Ok(places.into_iter().unique().collect())
+        (places.into_iter().unique().collect(), errors)
     }
 
     /// `None` if there is no such user.
@@ -64,11 +65,12 @@ impl Dovecot<'_> {
         let mut command = self.command();
         command.args(["-f", "json", "fetch"]).args(users).arg("user mailbox").args(query(id));
         let printed = command.output().context("cannot run doveadm")?;
-        match printed.status.code() {
-            Some(0) => {
-                Ok(Some(serde_json::from_slice(&printed.stdout).context("doveadm's answer")?))
-            }
-            Some(NO_USER) => Ok(None),
+        let places = serde_json::from_slice::<Vec<Place>>(&printed.stdout);
+        match (printed.status.code(), places) {
+            (Some(0), places) => Ok(Some(places.context("doveadm's answer")?)),
+            // Among all users there may be a system account that Dovecot refuses.
+            (_, Ok(places)) if !places.is_empty() => Ok(Some(places)),
+            (Some(NO_USER), _) => Ok(None),
             _ => bail!("doveadm failed: {}", String::from_utf8_lossy(&printed.stderr).trim()),
         }
     }

@@ -115,7 +115,7 @@ mod tests {
         let path = folder.path().join("phishd.toml");
         std::fs::write(&path, bytes).unwrap();
         read(&path).map_err(|error| {
-            error.to_string().replace(&format!("{}/", folder.path().display()), "")
+            format!("{error:#}").replace(&format!("{}/", folder.path().display()), "")
         })
     }
 

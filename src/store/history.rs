@@ -11,8 +11,6 @@ use crate::policy::Imprint;
 const HISTORY: Table = Table("history", &["number"], &["id", "imprint", "summary"]);
 /// Rows that one statement deletes, so that no other writer waits for long.
 const ROWS_AT_ONCE: i64 = 20_000;
-/// About what a message takes in the index.
-const INDEX_BYTES: i64 = 300;
 
 impl Store {
     pub async fn put_records(&mut self, records: &[StoredRecord]) -> Result<()> {
@@ -37,6 +35,7 @@ impl Store {
         let mut terms = Terms::new(&self.key);
         let rows = kept.iter().map(|(record, summary)| {
             terms.add_summary(summary);
+            [&record.verdict, &record.direction].into_iter().for_each(|word| terms.add_fate(word));
             record.imprint.iter().for_each(|imprint| terms.add_bands(&imprint.sketch));
             values![record.id.number(), terms.take(" ")]
         });
@@ -57,21 +56,21 @@ impl Store {
         self.commit().await
     }
 
-    /// The number below which the history must go, for the rest to take at most `bytes`.
+    /// The number below which the history must go, for the rest to take at most `bytes`. A summary
+    /// takes about as much again in the index.
     pub(super) async fn history_beyond(&mut self, bytes: i64) -> Result<i64> {
         let (mut left, mut below) = (bytes, i64::MAX);
-        let sizes = "SELECT number, CAST(octet_length(summary) + octet_length(imprint) AS BIGINT) AS bytes \
+        let sizes = "SELECT number, CAST(2 * octet_length(summary) + octet_length(imprint) AS BIGINT) AS bytes \
             FROM history WHERE number < $1 ORDER BY number DESC LIMIT 1000";
         let sql = format!(
-            "SELECT coalesce(min(number), 0), CAST(coalesce(sum(bytes + $2), 0) AS BIGINT) FROM ({sizes}) AS sizes"
+            "SELECT coalesce(min(number), 0), CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM ({sizes}) AS sizes"
         );
         loop {
-            let (lowest, taken): (i64, i64) =
-                self.select(&sql, values![below, INDEX_BYTES]).await?[0];
+            let (lowest, taken): (i64, i64) = self.select(&sql, values![below]).await?[0];
             if taken > left {
                 let rows: Vec<(i64, i64)> = self.select(sizes, values![below]).await?;
                 let mut fitting = rows.into_iter().take_while(|(_, bytes)| {
-                    left -= bytes + INDEX_BYTES;
+                    left -= bytes;
                     left >= 0
                 });
                 return Ok(fitting.by_ref().last().map_or(below, |(number, _)| number));

@@ -9,7 +9,6 @@ use super::connection::{Store, values};
 use super::records::StoredRecord;
 use super::terms::{Needle, Terms};
 use crate::corpus::campaigns::Sketch;
-use crate::detector::Verdict;
 use crate::pipeline::RecordId;
 use crate::policy::Imprint;
 
@@ -23,7 +22,7 @@ const LARGEST_PAGE: usize = 8192;
 pub struct Search {
     pub id: Option<RecordId>,
     pub queue_id: Option<String>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<&'static str>,
     /// `incoming` or `outgoing`.
     pub direction: Option<&'static str>,
     pub since: Option<i64>,
@@ -106,6 +105,11 @@ impl Store {
             Some(sketch) => terms.add_bands(sketch),
             None => search.needles.iter().for_each(|needle| terms.add_needle(needle)),
         }
+        // Without other terms the records' own index serves, which also has those without a history.
+        if !terms.is_empty() && search.near.is_none() {
+            let fates = search.verdict.into_iter().chain(search.direction);
+            fates.for_each(|word| terms.add_fate(word));
+        }
         let (separator, has_terms) = match (self.is_sqlite(), search.near.is_some()) {
             (true, true) => (" OR ", "terms MATCH ?"),
             (true, false) => (" ", "terms MATCH ?"),
@@ -134,9 +138,8 @@ impl Store {
         require("queue_id = ?", search.queue_id.as_ref().map(Value::from));
         require("direction = ?", search.direction.map(Value::from));
         // The literal lets the database use the index of the verdicts that are rare.
-        let rare =
-            if search.verdict == Some(Verdict::Clean) { "" } else { " AND verdict <> 'clean'" };
-        require(&format!("verdict = ?{rare}"), search.verdict.map(|own| own.to_string().into()));
+        let rare = if search.verdict == Some("clean") { "" } else { " AND verdict <> 'clean'" };
+        require(&format!("verdict = ?{rare}"), search.verdict.map(Value::from));
         let tests = tests.iter().join(" AND ");
         (
             format!(

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::corpus::campaigns::Sketch;
+use crate::corpus::campaigns::{FIRST_IDEOGRAPH, Sketch};
 use crate::mail::domain;
 use crate::pipeline::Summary;
 use crate::policy::{Page, Who};
@@ -19,7 +19,7 @@ pub enum Needle {
     To(String),
     /// A link's host, a domain above it, or whole words of it.
     Link(String),
-    /// Any part of it.
+    /// Any part of it; but whole words, if all of them are short.
     Subject(String),
     MessageId(String),
 }
@@ -32,6 +32,7 @@ enum Field {
     Subject,
     MessageId,
     Band,
+    Fate,
 }
 
 /// A set of terms.
@@ -58,10 +59,11 @@ impl Terms {
         for (field, text) in
             names.chain(summary.link_hosts.iter().map(|host| (Field::Link, host.clone())))
         {
-            words(&text).for_each(|word| self.add(field, word.as_bytes(), 0));
+            last_words(&text).for_each(|word| self.add(field, word.as_bytes(), 0));
             self.add_pairs(field, &text);
         }
-        self.add_trigrams(&summary.subject);
+        self.add_parts(&summary.subject);
+        self.add_short_words(&summary.subject);
         self.add(Field::MessageId, bare_id(&summary.message_id).as_bytes(), 0);
     }
 
@@ -71,7 +73,8 @@ impl Terms {
             Needle::From(text) => (Field::From, name(text)),
             Needle::To(text) => (Field::To, name(text)),
             Needle::Link(text) => (Field::Link, host(text)),
-            Needle::Subject(text) => return self.add_trigrams(text),
+            Needle::Subject(text) if is_all_short(text) => return self.add_short_words(text),
+            Needle::Subject(text) => return self.add_parts(text),
             Needle::MessageId(text) => {
                 return self.add(Field::MessageId, bare_id(text).as_bytes(), 0);
             }
@@ -92,22 +95,41 @@ impl Terms {
         }
     }
 
+    /// A verdict or a direction. The usual ones would narrow nothing.
+    pub fn add_fate(&mut self, word: &str) {
+        if !matches!(word, "clean" | "incoming") {
+            self.add(Field::Fate, word.as_bytes(), 0);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hashes.is_empty()
+    }
+
     fn add(&mut self, field: Field, text: &[u8], salt: u64) {
         self.hashes.push(xxh3_64_with_seed(text, self.seed ^ (field as u64) << 56 ^ salt) >> 28);
     }
 
     fn add_pairs(&mut self, field: Field, text: &str) {
-        for (first, second) in words(text).tuple_windows() {
+        for (first, second) in last_words(text).tuple_windows() {
             self.add(field, second.as_bytes(), xxh3_64_with_seed(first.as_bytes(), self.seed));
         }
     }
 
-    fn add_trigrams(&mut self, text: &str) {
+    /// Each run of three characters in a word, and each character that is a word itself.
+    fn add_parts(&mut self, text: &str) {
         for word in folded(text).split(' ') {
             let starts = word.char_indices().map(|(at, _)| at).chain([word.len()]);
             for (start, _, _, end) in starts.tuple_windows() {
                 self.add(Field::Subject, &word.as_bytes()[start..end], 0);
             }
+            word.matches(is_ideograph).for_each(|own| self.add(Field::Subject, own.as_bytes(), 0));
+        }
+    }
+
+    fn add_short_words(&mut self, text: &str) {
+        for word in words(&folded(text)).filter(|word| word.chars().count() < 3) {
+            self.add(Field::Subject, word.as_bytes(), 0);
         }
     }
 
@@ -142,6 +164,9 @@ impl Needle {
                 };
                 summary.link_hosts.iter().any(is_hit)
             }
+            Self::Subject(text) if is_all_short(text) => {
+                has_words(&folded(&summary.subject), &folded(text))
+            }
             Self::Subject(text) => folded(&summary.subject).contains(&folded(text)),
             Self::MessageId(text) => bare_id(text) == bare_id(&summary.message_id),
         }
@@ -154,10 +179,22 @@ fn names(text: &str, address: &str) -> bool {
     let mailbox = who.as_str().rsplit_once('@').map(|(mailbox, _)| mailbox);
     match text.contains(['.', '@']) {
         true => {
-            who.covers().any(|cover| cover == text) || mailbox == Some(text.trim_end_matches('@'))
+            Who::covering(who.as_str()).iter().any(|cover| cover == text)
+                || mailbox == Some(text.trim_end_matches('@'))
         }
         false => has_words(who.as_str(), text),
     }
+}
+
+fn is_ideograph(mark: char) -> bool {
+    mark >= FIRST_IDEOGRAPH
+}
+
+/// Whether it has words, but none that is long enough to be found as a part of another.
+fn is_all_short(text: &str) -> bool {
+    let text = folded(text);
+    words(&text).next().is_some()
+        && text.split(' ').all(|word| word.chars().count() < 3 && !word.contains(is_ideograph))
 }
 
 fn has_words(text: &str, wanted: &str) -> bool {
@@ -165,12 +202,22 @@ fn has_words(text: &str, wanted: &str) -> bool {
     !wanted.is_empty() && text.windows(wanted.len()).any(|run| run == wanted)
 }
 
+/// Of a name with more words than any honest one, only the end is indexed.
+fn last_words(text: &str) -> impl Iterator<Item = &str> {
+    words(text).tail(10)
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|mark: char| !mark.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// An address is looked for with any `+tag`.
 fn name(text: &str) -> String {
-    text.parse::<Who>().map_or_else(|_| text.trim().to_lowercase(), |who| who.as_str().to_owned())
+    match text.parse::<Who>() {
+        Ok(who) if who.is_address() => Who::mailbox(who.as_str()).to_string(),
+        Ok(who) => who.to_string(),
+        Err(_) => text.trim().to_lowercase(),
+    }
 }
 
 fn host(text: &str) -> String {
@@ -209,7 +256,7 @@ mod tests {
             from_name: "Pat Morgan".into(),
             recipients: vec!["Ann@Example.org".into()],
             link_hosts: vec!["www.pay.example".into()],
-            subject: "Ihre  ABSCHLUSSRECHNUNG für März".into(),
+            subject: "Ihre  ABSCHLUSSRECHNUNG für März, Nr. 7 电子发票".into(),
             ..Summary::default()
         };
         let (from, to, link, subject): (fn(_) -> _, fn(_) -> _, fn(_) -> _, fn(_) -> _) =
@@ -221,6 +268,8 @@ mod tests {
             (from, "pat.morgan", "ann"),
             (to, "ann@", "nn@example.org"),
             (link, "https://PAY.example/any", "ay.example"),
+            (subject, "NR 7", "ch"),
+            (subject, "发票", "票发"),
             (subject, "rechnung FÜR m", "rechnung märz"),
         ] {
             let found = kind(found.to_owned());

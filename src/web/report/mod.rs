@@ -81,12 +81,12 @@ impl Report {
             h2 { "Waves that were flagged or reported" }
             @if self.waves.is_empty() { p.note { "There was none." } } @else { div.scroll { table {
                 thead { tr {
-                    th { "Subject" } th { "First seen" }
-                    @for name in ["Messages", "Recipients", "Flagged", "Reports"] { th.number { (name) } }
+                    th { "Subject" }
+                    @for name in ["First seen", "Messages", "Recipients", "Flagged", "Reports"] { th.number { (name) } }
                 } }
                 tbody { @for wave in &self.waves { tr {
                     td.mail { bdi { (printable(&wave.subject)) } br; code.note { (wave.id) } }
-                    td { (local_time(wave.first)) }
+                    td.number { (local_time(wave.first)) }
                     td.number { (wave.messages) @if wave.has_more { "+" } }
                     @for number in [wave.recipients.len(), wave.flagged, wave.reports] { td.number { (number) } }
                 } } }

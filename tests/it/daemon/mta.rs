@@ -106,7 +106,7 @@ fn each_action_does_what_it_says<M: Server>() {
 
     switch("action = 'reject'\nreject_text = '100% phishing'");
     let refusal = mta.smtp().send(&Mail::phish(4));
-    assert_eq!(refusal.text.trim(), "550 5.7.1 100% phishing");
+    assert!(refusal.text.starts_with("550 5.7.1 100% phishing (id "), "{}", refusal.text);
     ham_passes(3);
     assert_eq!((mta.sink().count(), mta.held()), (5, 1));
 }

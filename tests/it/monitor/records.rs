@@ -1,4 +1,4 @@
-//! `search` and `show`: a record of each incoming message, with none of its text.
+//! `search` and `show`: without a history, a record of each message with none of its text.
 
 use super::*;
 use crate::support::wait_for;
@@ -10,7 +10,7 @@ fn each_incoming_message_is_found_by_verdict_time_id_and_queue_id() {
     let outcomes = receive(&daemon, [Mail::ham(0), Mail::phish(0)]);
     let records =
         |line: &str| json_lines(&daemon.command(line.split(' ')).arg("--json").run().stdout);
-    let all = wait_for("two records", || Some(records("search")).filter(|all| all.len() == 2));
+    let all = wait_for("three records", || Some(records("search")).filter(|all| all.len() == 3));
     assert_eq!(records("search --since 2h"), all);
     assert!(records("search --since 2999-01-01").is_empty());
 

@@ -163,8 +163,8 @@ fn on_a_full_disk_mail_flows_no_label_is_acknowledged_and_what_is_dropped_is_cou
 }
 
 #[test]
-fn the_store_names_no_correspondents_address_and_everything_in_it_expires() {
-    let mut daemon = start(QUICK);
+fn without_a_history_the_store_names_no_correspondent_and_everything_in_it_expires() {
+    let mut daemon = start(&format!("{QUICK}[history]\nenabled = false"));
     let outcomes = converse(&daemon, 0..2, clean_reply);
     audit(&daemon, &outcomes, "ham");
     daemon.stop();

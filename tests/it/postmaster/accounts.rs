@@ -6,7 +6,7 @@ use crate::support::{Mta, Postfix};
 const STOLEN: &str = r#"phishd_rules{effect="stolen"}"#;
 const SITE: &str = "[site]\ndomains = 'example.org'\npeople = [{ name = 'Alice Reed' }]\n";
 
-pub fn outgoing_lure(n: usize) -> Mail {
+fn outgoing_lure(n: usize) -> Mail {
     Mail::phish(n)
         .from("PayPal Security <alice@example.org>")
         .to(&format!("victim{n}@elsewhere.example"))

@@ -50,7 +50,7 @@ fn a_copy_shares_the_lures_means_and_the_genuine_message_does_not() {
             thief(1, &[HOME, THEIRS]),
             vec![
                 thief(2, &[HOME, THEIRS]),
-                from("gmail.com", &[THEIRS]),
+                from("gmail.com", &[HOME, THEIRS]),
                 thief(3, &[evil, THEIRS]),
             ],
             vec![own(&[HOME, OURS]), from("mailer.example", &[HOME, OURS])],
@@ -78,6 +78,18 @@ fn a_copy_shares_the_lures_means_and_the_genuine_message_does_not() {
             from("thief.example", &[evil]),
             vec![thief(2, &[evil])],
             vec![own(&[HOME])],
+        ),
+        (
+            "a stolen account's page on a reputable host",
+            own(&["https://github.com/thief/a/releases", HOME, OURS]),
+            vec![own(&["https://github.com/thief/a/releases", HOME, OURS])],
+            vec![own(&[HOME, OURS])],
+        ),
+        (
+            "a bank account",
+            thief(1, &["Pay to IBAN DE89 3704 0044 0532 0130 00.", OURS]),
+            vec![thief(2, &["Pay to IBAN DE89 3704 0044 0532 0130 00.", OURS])],
+            vec![from("gmail.com", &["Pay to IBAN DE02 1203 0000 0000 2020 51.", SURVEY, OURS])],
         ),
         ("words alone", from("gmail.com", &[]), vec![from("gmail.com", &[])], vec![own(&[])]),
         (
@@ -110,5 +122,5 @@ fn a_copy_shares_the_lures_means_and_the_genuine_message_does_not() {
 #[test]
 fn the_stored_form_of_an_imprint_stays_as_it_is() {
     let imprint = Setup::load(Settings::default()).unwrap().imprint_of(&lure(1).bytes());
-    assert_eq!(blake3::hash(&imprint.to_bytes()).to_hex()[..16], *"3142abeb9dbd4e7d");
+    assert_eq!(blake3::hash(&imprint.to_bytes()).to_hex()[..16], *"3255b88f029db6bf");
 }

@@ -72,7 +72,12 @@ fn a_message_is_found_by_whatever_the_user_remembers_and_its_body_is_not_kept() 
 #[test]
 fn an_address_is_erased_or_left_out_and_turning_the_history_off_deletes_it() {
     let daemon = start("[history]\nexclude = 'council@example.org'");
-    let to = |to: &str, subject: &str| send(&daemon, &Mail::ham(1).to(to).subject(subject));
+    let to = |to: &str, subject: &str| {
+        send(
+            &daemon,
+            &Mail::ham(1).to(to).subject(subject).header("Reply-To", "council@example.org"),
+        )
+    };
     to("council+x@example.org", "Excluded");
     to("quentin@example.org", "For him alone");
     to("Quentin@example.org, council@example.org, bob@example.org", "For several");
@@ -109,5 +114,5 @@ fn the_oldest_history_goes_when_it_outgrows_its_size() {
     daemon.rewrite_settings("[history]\nmax_mib = 1");
     wait_until("the pruning", || shown(&daemon, &id(&outcomes[0])).get("subject").is_none());
     let kept = subjects(&daemon, "");
-    assert_eq!(kept.iter().position(|subject| subject == "-"), Some(15), "{kept:?}");
+    assert_eq!(kept.iter().position(|subject| subject == "-"), Some(7), "{kept:?}");
 }

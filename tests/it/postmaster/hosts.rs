@@ -1,6 +1,5 @@
 //! Two daemons on one PostgreSQL.
 
-use super::accounts::outgoing_lure;
 use super::*;
 use crate::support::{Mta, Postfix, Postgres};
 
@@ -28,7 +27,7 @@ fn history_rules_waves_and_holds_reach_every_host() {
     for flags in [
         "--link thief.example",
         "--subject orksho",
-        "--subject es",
+        "--subject the",
         "--to example.org --since 1h --verdict clean",
     ] {
         assert_eq!(json(&first, &format!("search {flags}")).len(), 2, "{flags}");
@@ -43,7 +42,7 @@ fn history_rules_waves_and_holds_reach_every_host() {
     change(&first, "block partner1.example");
     let mut thief = first.milter();
     thief.login("alice");
-    (0..3).for_each(|n| drop(thief.send(&outgoing_lure(n))));
+    (0..3).for_each(|n| drop(thief.send(&lure(10 + n).from("alice@example.org"))));
     second.wait_for_metric("phishd_rules", 3.0);
     let mut alice = second.milter();
     alice.login("alice");

@@ -7,7 +7,9 @@ use phishd::policy::BlockList;
 use super::*;
 use crate::support::Scratch;
 
-const ENTRIES: [&str; 5] = [
+const ENTRIES: [&str; 7] = [
+    "https://forms.office.com/pages/response.aspx#id=1",
+    "https://forms.office.com/pages/response.aspx",
     "http://lure.example/",
     "https://hacked.example/wp/a,b.php",
     "https://docs.google.com/forms/d/e/1FAI/viewform",
@@ -46,12 +48,13 @@ fn each_format_blocks_the_listed_pages_and_no_shared_host() {
             r#"{{"7":[{}]}}"#,
             rows(&|url| format!(r#"{{"url":"{url}","urlhaus_link":"{detail}"}}"#), ",")
         ),
+        format!("id,url\r{}", rows(&|url| format!("7,\"{url}\""), "\r")),
         plain.replace("http://lure.example/", "127.0.0.1\tlure.example"),
     ];
     let (scratch, site) = (Scratch::new(), Site::default());
     for (place, bytes) in texts.map(String::into_bytes).into_iter().chain([utf16]).enumerate() {
         let list = BlockList::read(&scratch.write("list", bytes), &site).unwrap();
-        assert_eq!((list.len(), list.too_wide, list.unreadable), (4, 1, 0), "form {place}");
+        assert_eq!((list.len(), list.too_wide, list.unreadable), (5, 2, 0), "form {place}");
         for (url, is_listed) in [
             ("https://WWW.lure.example/any/page", true),
             ("http://hacked.example/wp/./a%2Cb.php?email=ann", true),
@@ -61,6 +64,8 @@ fn each_format_blocks_the_listed_pages_and_no_shared_host() {
             ("https://docs.google.com/forms/d/e/2FAI/viewform", false),
             ("https://drive.google.com/open?id=1AbD", false),
             ("https://sites.google.com/view/club", false),
+            ("https://forms.office.com/pages/response.aspx", true),
+            ("https://forms.office.com/pages/response.aspx?id=2", false),
             (detail, false),
         ] {
             assert_eq!(
@@ -84,6 +89,8 @@ fn a_list_is_read_again_when_it_changes_and_kept_when_it_breaks() {
 
     scratch.write("feed.txt", "https://second.example/a\nhttps://third.example/a\n");
     daemon.wait_for_metric("phishd_block_list_entries", 2.0);
+    scratch.write("feed.txt", "");
+    daemon.wait_for_log("has become empty");
     scratch.write("feed.txt", "<html>Too many requests</html>");
     daemon.wait_for_metric("phishd_block_lists_failed", 1.0);
     assert!(run(&daemon, "check --offline").stdout.contains("a web page"));

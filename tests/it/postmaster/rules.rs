@@ -79,6 +79,10 @@ fn a_tenants_own_signature_is_proof_and_a_services_is_not() {
         "{bare}"
     );
 
+    let unlike = id(&send(&daemon, &thiefs));
+    shown(&daemon, &unlike);
+    assert_eq!(run(&daemon, &format!("allow {unlike}")).code, 1);
+
     change(&daemon, &format!("allow {}", ids[0]));
     assert_eq!(
         [&own, &thiefs, &services, &invoice].map(|mail| verdict(&daemon, mail)),
@@ -121,6 +125,10 @@ fn an_allowed_link_silences_its_own_signals_and_no_others() {
     ] {
         assert_eq!(verdict(&daemon, &linking(&link)), "phish", "{link}");
     }
+    let counted = linking(&format!("https://u1.ct.sendgrid.net/ls/click?upn=TOKEN&x={portal}"));
+    let counted =
+        shown(&daemon, &id(&send(&daemon, &counted.from("PayPal <a@account-review.example>"))));
+    assert_eq!((&counted["verdict"], &counted["rule"]), (&"phish".into(), &"threshold".into()));
     let lure = String::from_utf8(Mail::phish(1).bytes()).unwrap()
         + &format!("<a href='{portal}'>Help</a>");
     assert_eq!(verdict(&daemon, &Mail::raw("a@b.example", "alice@example.org", lure)), "phish");
@@ -165,6 +173,8 @@ fn a_bad_pattern_or_an_unknown_id_changes_nothing() {
         ("block '*'", "no address or domain"),
         ("block \"a'; DROP TABLE rules; --\"", "no address or domain"),
         ("block https://", "no link"),
+        ("block https://a.example/#/thief", "what follows #"),
+        ("allow a@b.example --client 10.0.0.1 --to a@example.org --expires 1d", "your own hosts"),
         ("block co.uk", "anyone can get a name"),
         ("allow github.io", "anyone can get a name"),
         ("allow gmail.com", "allow one address"),

@@ -53,10 +53,9 @@ fn reports_raise_an_alert_the_operator_stops_later_copies_and_retracts_the_earli
     assert!(printed.contains("Moved 2 copies to Junk"), "{printed}");
     let mut counts = |folder: &str| users.each_mut().map(|imap| imap.count(folder));
     assert_eq!((counts("INBOX"), counts("Junk")), ([0, 0, 0, 0, 1], [1; 5]));
-    assert!(
-        users[4].command("SELECT INBOX").len() > 1
-            && users[4].command("SEARCH FROM oakmere").contains("SEARCH 1")
-    );
+    users[4].command("SELECT INBOX");
+    assert!(users[4].command("SEARCH FROM oakmere").contains("SEARCH 1"));
+    users[4].command("UNSELECT");
 
     assert!(
         run(&daemon, &format!("retract {lead} --undo")).succeeded().contains("Moved 2 copies back")
