@@ -13,7 +13,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::support::{Run, Scratch, phishd};
+use crate::support::{Postgres, Run, Scratch, phishd};
 
 const BATCH: usize = 5000;
 const RECIPIENTS: f64 = 20_000.0;
@@ -57,11 +57,11 @@ fn fill(corpora: &Path, records: usize, store: &mut Blocking) {
 }
 
 /// With STATE set to a folder, the store is kept there, and is filled only once.
-pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
+pub fn run(corpora: &Path, records: usize, postgres: Option<&Postgres>) {
     let scratch = Scratch::new();
     let state = std::env::var_os("STATE").map_or(scratch.join("state"), Into::into);
     let monitor =
-        MonitorSettings { store: postgres.map(str::to_owned), ..MonitorSettings::default() };
+        MonitorSettings { store: postgres.map(Postgres::url), ..MonitorSettings::default() };
     let settings = Settings { state, monitor, ..Settings::default() };
     let mut store = Blocking::creating(&settings).unwrap();
     let early = Search {
@@ -78,13 +78,17 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&str>) {
     }
     let sample = sample(&mut store);
     drop(store);
+    // As its autovacuum would have done over a month.
+    if let Some(postgres) = postgres {
+        postgres.sql("VACUUM ANALYZE");
+    }
     if let Ok(file) = settings.state.join("monitor.db").metadata() {
         println!("| Bytes a record | {} | | |", file.len() / records as u64);
     }
 
     let config = scratch.write(
         "phishd.toml",
-        postgres.map(|url| format!("[monitor]\nstore = '{url}'")).unwrap_or_default(),
+        postgres.map(|own| format!("[monitor]\nstore = '{}'", own.url())).unwrap_or_default(),
     );
     let StoredRecord { id, queue_id, summary, .. } = sample.unwrap();
     let (id, summary) = (id.to_string(), summary.unwrap());

@@ -1,11 +1,13 @@
 //! The postmaster's jobs at scale, and what a confirmed lure stops. C is the folder of corpora.
 //!
-//! - `cargo bench --bench postmaster -- history C [RECORDS [POSTGRES_URL]]` fills a history and times the commands.
+//! - `cargo bench --bench postmaster -- history C [RECORDS [postgres]]` fills a history and times the commands.
 //! - `-- lists C` times a block list of a million entries.
+//! - `-- rules` times the way of a rule to another host.
 //! - `-- waves C` replays Phishing Pot by date.
 
 mod history;
 mod lists;
+mod rules;
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 mod waves;
@@ -47,10 +49,12 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["history", corpora, ref more @ ..] => {
             let records = more.first().map_or(10_000_000, |number| number.parse().unwrap());
-            history::run(corpora.as_ref(), records, more.get(1).copied());
+            let postgres = more.contains(&"postgres").then(support::Postgres::start);
+            history::run(corpora.as_ref(), records, postgres.as_ref());
         }
         ["lists", corpora] => lists::run(corpora.as_ref()),
+        ["rules"] => rules::run(),
         ["waves", corpora] => waves::run(corpora.as_ref()),
-        _ => eprintln!("give history, lists or waves, and the folder of corpora"),
+        _ => eprintln!("give rules; or history, lists or waves, and the folder of corpora"),
     }
 }

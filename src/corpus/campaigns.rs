@@ -59,8 +59,8 @@ impl Sketch {
     }
 
     /// Keys of which twins share one, for finding them in an index.
-    pub fn bands(&self) -> impl Iterator<Item = &[u32]> {
-        self.0.chunks_exact(BAND).filter(|_| *self != WORDLESS)
+    pub fn bands(&self) -> impl Iterator<Item = &[u32; BAND]> {
+        self.0.as_chunks().0.iter().filter(|_| *self != WORDLESS)
     }
 }
 

@@ -18,7 +18,7 @@ pub enum Examined {
     Incoming(Record, Clues),
     /// With what it says of its account, and what the site remembers of it.
     Outgoing(Record, Option<Sending>, Option<Sent>),
-    Exempt(Skip, StoredRecord),
+    Exempt(Skip, Box<StoredRecord>),
 }
 
 /// All that the work on one message needs, for any thread.
@@ -108,6 +108,9 @@ impl Examination {
             setup.issuer.issue(now(), false),
             setup.summary(message, &Outline::default(), context),
         );
-        Examined::Exempt(skip, StoredRecord::exempt(id, context.queue_id.clone(), skip, summary))
+        Examined::Exempt(
+            skip,
+            Box::new(StoredRecord::exempt(id, context.queue_id.clone(), skip, summary)),
+        )
     }
 }

@@ -116,7 +116,7 @@ impl Filter {
             }
             Examined::Exempt(skip, record) => {
                 self.note_skip(skip, &mail, Some(record.id), None);
-                self.monitor.keep(record);
+                self.monitor.keep(*record);
                 vec![Reply::Continue]
             }
         })

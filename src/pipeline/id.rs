@@ -62,7 +62,8 @@ impl RecordId {
     /// A shorter name, which sorts by time too. Hosts count from random starts, so two ids share one
     /// about once in two billion messages that arrive in the same second.
     pub fn number(&self) -> i64 {
-        self.at() << SERIAL_BITS | (self.issuer() + big_endian(&self.0[9..13])) % (1 << SERIAL_BITS)
+        let serial = (self.issuer() + big_endian(&self.0[9..13])) % (1 << SERIAL_BITS);
+        self.at() << SERIAL_BITS | serial
     }
 
     /// The lowest number of the same second as `number`.

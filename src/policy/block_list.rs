@@ -147,7 +147,7 @@ fn columns(line: &str) -> Option<(u8, usize)> {
     let is_url = |name: &str| name.trim_matches(['#', ' ', '"']).eq_ignore_ascii_case("url");
     b",;\t|".iter().find_map(|&mark| {
         let names = line.split(char::from(mark)).collect_vec();
-        Some((mark, names.iter().position(|name| is_url(name))?)).filter(|_| names.len() > 1)
+        (names.len() > 1).then_some((mark, names.iter().position(|name| is_url(name))?))
     })
 }
 

@@ -1,6 +1,6 @@
 //! All rules, indexed so that a message costs a few look-ups however many there are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -49,8 +49,10 @@ impl From<&Rule> for Hit {
 #[derive(Default)]
 pub struct Rulebook {
     pub rules: Vec<Rule>,
-    /// By the sender, the account, or the host of the link.
+    /// By their sender, account or link.
     named: HashMap<String, Vec<usize>>,
+    /// Those that have a rule for links.
+    hosts: HashSet<String>,
     lures: HashMap<u64, Vec<usize>>,
 }
 
@@ -71,7 +73,10 @@ impl Rulebook {
         for (place, rule) in rules.iter().enumerate() {
             let name = match &rule.pattern {
                 Pattern::Sender(who) => who.as_str(),
-                Pattern::Link(page) => page.host(),
+                Pattern::Link(page) => {
+                    book.hosts.insert(page.host().to_owned());
+                    page.as_str()
+                }
                 Pattern::Account(name) => name,
                 Pattern::Lure { imprint, .. } => {
                     imprint.keys().for_each(|key| book.lures.entry(key).or_default().push(place));
@@ -93,21 +98,18 @@ impl Rulebook {
     }
 
     fn of_link(&self, link: &Link, at: i64) -> Vec<&Rule> {
-        let near = domain::parents(Page::host_of(link)).flat_map(|host| self.named(host, at));
-        let page = std::cell::LazyCell::new(|| Page::of(link));
+        if !domain::parents(Page::host_of(link)).any(|host| self.hosts.contains(host)) {
+            return Vec::new();
+        }
+        let page = Page::of(link);
         let matches = |rule: &&Rule| match &rule.pattern {
             // Whoever adds to an allowed link may make it lead elsewhere.
-            Pattern::Link(own)
-                if rule.effect == Effect::Allow
-                    && (own.is_left_by(link)
-                        || own.without_query() != own.as_str() && *own != *page) =>
-            {
-                false
+            Pattern::Link(own) if rule.effect == Effect::Allow => {
+                !own.is_left_by(link) && (own.without_query() == own.as_str() || *own == page)
             }
-            Pattern::Link(own) => page.covers().any(|cover| cover == own.as_str()),
-            _ => false,
+            pattern => matches!(pattern, Pattern::Link(_)),
         };
-        near.filter(matches).collect()
+        page.covers().flat_map(|cover| self.named(cover, at)).filter(matches).collect()
     }
 
     /// Whether the link is allowed for each of `recipients`.
@@ -136,7 +138,7 @@ impl Rulebook {
                 }
             }
         }
-        let has_any = !self.named.is_empty() || !lists.is_empty();
+        let has_any = !self.hosts.is_empty() || !lists.is_empty();
         for link in subject.links.iter().filter(|_| has_any) {
             let listed = lists.iter().find(|list| list.holds(link)).map(|list| Hit {
                 effect: Effect::Block,

@@ -70,7 +70,7 @@ pub async fn forget(store: &mut Store, who: &Who) -> Result<Forgotten> {
                 let summary =
                     record.summary.clone().and_then(|summary| summary.without(is_theirs, false));
                 records.extend(
-                    (summary != record.summary).then(|| StoredRecord { summary, ..record }),
+                    (summary != record.summary).then_some(StoredRecord { summary, ..record }),
                 );
                 records.len() < ROWS_AT_ONCE
             };

@@ -35,8 +35,7 @@ impl Held {
         let headers = Headers::parse(raw);
         let header = |name| headers.first(name).unwrap_or_default().trim().to_owned();
         let report = header("X-Phishd-Report").split_whitespace().collect::<Vec<_>>().join(" ");
-        let list =
-            |name: &str| Some(report.split_once(&format!("; {name}=\""))?.1.split('"').next()?);
+        let list = |name: &str| report.split_once(&format!("; {name}=\""))?.1.split('"').next();
         let reasons =
             ["matched", "reasons"].into_iter().filter_map(list).flat_map(|list| list.split("; "));
         Self {

@@ -259,8 +259,7 @@ mod tests {
             subject: "Ihre  ABSCHLUSSRECHNUNG für März, Nr. 7 电子发票".into(),
             ..Summary::default()
         };
-        let (from, to, link, subject): (fn(_) -> _, fn(_) -> _, fn(_) -> _, fn(_) -> _) =
-            (Needle::From, Needle::To, Needle::Link, Needle::Subject);
+        let [from, to, link, subject] = [Needle::From, Needle::To, Needle::Link, Needle::Subject];
         for (kind, found, missed) in [
             (from, "Pat.Morgan@mail.oak-mere.example", "morgan@mail.oak-mere.example"),
             (from, "@oak-mere.example", "mere.example"),
