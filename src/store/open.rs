@@ -30,9 +30,10 @@ const POSTGRES_MARKS: [(&str, &str); 2] =
 const SQLITE_READER: &str = "PRAGMA busy_timeout = 10000";
 const SQLITE_WRITER: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; \
     PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608";
-const POSTGRES_READER: &str = "SET lock_timeout = '10s'; SET default_transaction_read_only = on";
+const POSTGRES_READER: &str =
+    "SET lock_timeout = '10s'; SET jit = off; SET default_transaction_read_only = on";
 /// A host that hangs in a transaction must not stop the others for good.
-const POSTGRES_WRITER: &str = "SET lock_timeout = '10s'; SET client_min_messages = warning; \
+const POSTGRES_WRITER: &str = "SET lock_timeout = '10s'; SET jit = off; SET client_min_messages = warning; \
     SET idle_in_transaction_session_timeout = '30s'; \
     SET default_transaction_isolation = 'read committed'";
 

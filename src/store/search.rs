@@ -16,6 +16,11 @@ use crate::policy::Imprint;
 pub(super) const SINCE_VERSION: i64 = 3;
 const FIRST_PAGE: usize = 128;
 const LARGEST_PAGE: usize = 8192;
+/// With fewer hits than this, sorting them beats reading the history from its end.
+const FEW_HITS: i64 = 20_000;
+/// Switches the ways in which PostgreSQL reads a whole table.
+const WIDE_PLANS: &str = "SELECT set_config('enable_seqscan', $1, false), \
+    set_config('enable_mergejoin', $1, false), set_config('enable_hashjoin', $1, false)";
 
 /// What a record must match. Each field that is set narrows the search.
 #[derive(Clone, Default)]
@@ -36,6 +41,13 @@ pub struct Search {
 pub struct Glimpse {
     pub id: RecordId,
     pub sketch: Sketch,
+}
+
+/// How a statement gets the rows that have some terms, which are its first value.
+struct Index {
+    table: String,
+    test: String,
+    terms: String,
 }
 
 impl Search {
@@ -69,10 +81,13 @@ impl Store {
         search: &Search,
         mut take: impl FnMut(StoredRecord) -> bool,
     ) -> Result<()> {
-        let (mut last, mut page, mut wants_more) =
-            (None, FIRST_PAGE, self.version >= SINCE_VERSION);
+        if self.version < SINCE_VERSION {
+            return Ok(());
+        }
+        let index = self.index(search).await?;
+        let (mut last, mut page, mut wants_more) = (None, FIRST_PAGE, true);
         while wants_more {
-            let (sql, values) = self.statement(search, last, page);
+            let (sql, values) = statement(search, index.as_ref(), last, page);
             let mut rows = 0;
             self.for_each_row(&sql, values, |row| {
                 let record = StoredRecord::read(row)?;
@@ -83,70 +98,42 @@ impl Store {
             .await?;
             (wants_more, page) = (wants_more && rows == page, (4 * page).min(LARGEST_PAGE));
         }
+        if index.is_some() && !self.is_sqlite() {
+            self.execute(WIDE_PLANS, values!["on"]).await?;
+        }
         Ok(())
     }
 
-    /// The next `page` candidates after `last`: from the index if the search has terms.
-    fn statement(
-        &self,
-        search: &Search,
-        last: Option<RecordId>,
-        page: usize,
-    ) -> (String, Vec<Value>) {
-        let (mut tests, mut values) = (vec!["TRUE".to_owned()], Vec::new());
-        let mut require = |test: &str, value: Option<Value>| {
-            if let Some(value) = value {
-                values.push(value);
-                tests.push(test.replace('?', &format!("${}", values.len())));
-            }
-        };
+    /// `None` if the search has no terms. The records' own indexes then serve, which also have those
+    /// without a history.
+    async fn index(&mut self, search: &Search) -> Result<Option<Index>> {
         let mut terms = Terms::new(&self.key);
         match &search.near {
             Some(sketch) => terms.add_bands(sketch),
             None => search.needles.iter().for_each(|needle| terms.add_needle(needle)),
         }
-        // Without other terms the records' own index serves, which also has those without a history.
-        if !terms.is_empty() && search.near.is_none() {
-            let fates = search.verdict.into_iter().chain(search.direction);
-            fates.for_each(|word| terms.add_fate(word));
+        if terms.is_empty() {
+            return Ok(None);
         }
-        let (separator, has_terms) = match (self.is_sqlite(), search.near.is_some()) {
-            (true, true) => (" OR ", "terms MATCH ?"),
-            (true, false) => (" ", "terms MATCH ?"),
-            (false, true) => (" ", "string_to_array(words, ' ') && string_to_array(?, ' ')"),
-            (false, false) => (" ", "string_to_array(words, ' ') @> string_to_array(?, ' ')"),
-        };
-        let terms = Some(terms.take(separator)).filter(|terms| !terms.is_empty());
-        let is_indexed = terms.is_some();
-        let (tables, key) = match is_indexed {
-            true => (
-                "terms CROSS JOIN history CROSS JOIN records \
-                 WHERE history.number = terms.rowid AND records.id = history.id AND",
-                "terms.rowid",
-            ),
-            false => (
-                "records LEFT JOIN history ON history.number = records.number AND history.id = records.id WHERE",
-                "records.id",
-            ),
-        };
-        let bound =
-            |id: RecordId| if is_indexed { Value::from(id.number()) } else { id.bytes().into() };
-        require(has_terms, terms.map(Value::from));
-        require(&format!("{key} < ?"), last.or(search.until.map(RecordId::first_at)).map(bound));
-        require(&format!("{key} >= ?"), search.since.map(RecordId::first_at).map(bound));
-        require("records.id = ?", search.id.map(|id| id.bytes().into()));
-        require("queue_id = ?", search.queue_id.as_ref().map(Value::from));
-        require("direction = ?", search.direction.map(Value::from));
-        // The literal lets the database use the index of the verdicts that are rare.
-        let rare = if search.verdict == Some("clean") { "" } else { " AND verdict <> 'clean'" };
-        require(&format!("verdict = ?{rare}"), search.verdict.map(Value::from));
-        let tests = tests.iter().join(" AND ");
-        (
-            format!(
-                "SELECT records.*, imprint, summary FROM {tables} {tests} ORDER BY {key} DESC LIMIT {page}"
-            ),
-            values,
-        )
+        let takes_any = search.near.is_some();
+        let fates = search.verdict.into_iter().chain(search.direction).filter(|_| !takes_any);
+        fates.for_each(|word| terms.add_fate(word));
+        if self.is_sqlite() {
+            let terms = terms.take(if takes_any { " OR " } else { " " });
+            return Ok(Some(Index { table: "terms".into(), test: "terms MATCH $1".into(), terms }));
+        }
+        // PostgreSQL takes a rare term for a common one, and would read all rows from the newest back.
+        // So the hits are counted first, and a few are fetched behind an OFFSET, which fences the planner off.
+        let (terms, operator) = (terms.take(" "), if takes_any { "&&" } else { "@>" });
+        let test = format!("string_to_array(words, ' ') {operator} string_to_array($1, ' ')");
+        self.execute(WIDE_PLANS, values!["off"]).await?;
+        let table = format!("(SELECT rowid FROM terms WHERE {test} OFFSET 0) AS terms");
+        let count =
+            format!("SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {FEW_HITS}) AS hits");
+        Ok(Some(match self.number(&count, values![&terms]).await? < Some(FEW_HITS) {
+            true => Index { table, test: "TRUE".into(), terms },
+            false => Index { table: "terms".into(), test, terms },
+        }))
     }
 
     /// Of the latest `most` messages in the history since then.
@@ -179,4 +166,53 @@ impl Store {
         }
         Ok(glimpses)
     }
+}
+
+/// The next `page` candidates after `last`.
+fn statement(
+    search: &Search,
+    index: Option<&Index>,
+    last: Option<RecordId>,
+    page: usize,
+) -> (String, Vec<Value>) {
+    let (mut sql, key, mut values) = match index {
+        Some(Index { table, test, terms }) => (
+            format!(
+                "{table} CROSS JOIN history CROSS JOIN records \
+                 WHERE {test} AND history.number = terms.rowid AND records.id = history.id"
+            ),
+            "terms.rowid",
+            values![terms],
+        ),
+        None => (
+            "records LEFT JOIN history ON history.number = records.number AND history.id = records.id \
+             WHERE TRUE".to_owned(),
+            "records.id",
+            values![],
+        ),
+    };
+    let mut require = |test: &str, value: Option<Value>| {
+        if let Some(value) = value {
+            values.push(value);
+            sql += &format!(" AND {test} ${}", values.len());
+        }
+    };
+    let bound =
+        |id: RecordId| if index.is_some() { Value::from(id.number()) } else { id.bytes().into() };
+    require(&format!("{key} <"), last.or(search.until.map(RecordId::first_at)).map(bound));
+    require(&format!("{key} >="), search.since.map(RecordId::first_at).map(bound));
+    require("records.id =", search.id.map(|id| id.bytes().into()));
+    require("queue_id =", search.queue_id.as_ref().map(Value::from));
+    require("direction =", search.direction.map(Value::from));
+    // The literal lets the database use the index of the verdicts that are rare.
+    let verdict = if search.verdict == Some("clean") {
+        "verdict ="
+    } else {
+        "verdict <> 'clean' AND verdict ="
+    };
+    require(verdict, search.verdict.map(Value::from));
+    (
+        format!("SELECT records.*, imprint, summary FROM {sql} ORDER BY {key} DESC LIMIT {page}"),
+        values,
+    )
 }
