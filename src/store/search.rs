@@ -127,9 +127,9 @@ impl Store {
         let (terms, operator) = (terms.take(" "), if takes_any { "&&" } else { "@>" });
         let test = format!("string_to_array(words, ' ') {operator} string_to_array($1, ' ')");
         self.execute(WIDE_PLANS, values!["off"]).await?;
-        let table = format!("(SELECT rowid FROM terms WHERE {test} OFFSET 0) AS terms");
-        let count =
-            format!("SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {FEW_HITS}) AS hits");
+        let hits = format!("(SELECT rowid FROM terms WHERE {test} OFFSET 0) AS hits");
+        let table = format!("(SELECT rowid FROM {hits} ORDER BY rowid DESC) AS terms");
+        let count = format!("SELECT count(*) FROM (SELECT 1 FROM {hits} LIMIT {FEW_HITS}) AS few");
         Ok(Some(match self.number(&count, values![&terms]).await? < Some(FEW_HITS) {
             true => Index { table, test: "TRUE".into(), terms },
             false => Index { table: "terms".into(), test, terms },
