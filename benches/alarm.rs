@@ -9,11 +9,12 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use phishd::drift::{
-    Alarm, Candidate, Cap, Counts, Sampler, Tallies, Trial, false_positives, window_size,
+    Alarm, Candidate, Cap, Counts, Sampler, Tallies, Trial, flag_rate, window_size,
 };
 use phishd::senders::HashKey;
 use phishd::settings::MonitorSettings;
 use phishd::stats::percent::percent;
+use phishd::store::Part;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -123,12 +124,14 @@ impl Site {
             if is_reply && self.tallies.admit(&CAPS[domain as usize]) {
                 take(Event::KnownGood(Trial::new(flagged, domain)));
             }
-            if let Some(weights) = self.sampler.draw(flagged, self.random.random())
+            let lot = self.sampler.lot(self.random.random());
+            self.sampler.count(Part::Stranger, 0.0, flagged, 1);
+            if let Some(draw) = lot.draw(Part::Stranger, 0.0, flagged)
                 && self.random.random_bool(LABELLED)
             {
                 take(Event::Label);
                 if !is_phish {
-                    take(Event::AuditedHam(Trial { flagged, domain, weights }));
+                    take(Event::AuditedHam(Trial::new(flagged, domain).weighing(draw.heaviest)));
                 }
             }
         }
@@ -144,7 +147,8 @@ impl Site {
         self.last_day.truncate(24);
         let sum = |count: fn(&Counts) -> u64| self.last_day.iter().map(count).sum();
         let (messages, flagged) = (sum(|hour| hour.messages), sum(|hour| hour.flagged));
-        self.sampler.update(&Counts { messages, flagged, ..Counts::default() });
+        let sides = [(true, flagged), (false, messages - flagged)];
+        self.sampler.update(sides.map(|(flagged, count)| (Part::Stranger, 0.0, flagged, count)));
     }
 }
 
@@ -303,7 +307,7 @@ fn covers(seed: u64, halves: [Conditions; 2]) -> [bool; 2] {
         });
     }
     trials.map(|trials| {
-        let bounds = false_positives(trials.into_iter().rev().take(window_size(TARGET))).interval();
+        let bounds = flag_rate(trials.iter().rev().take(window_size(TARGET))).interval();
         (bounds.lower..=bounds.upper).contains(&((halves[0].fpr + halves[1].fpr) / 2.0))
     })
 }

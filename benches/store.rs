@@ -107,8 +107,9 @@ impl Feed {
             record.context.sender.clone_from(&message.from[0].address);
             record.context.recipients = vec![format!("user{}@example.org", place % 50)];
             let summary = self.setup.summary(message, &Outline::default(), &record.context);
-            record.history = summary.map(|summary| Box::new((summary, self.imprint.clone())));
-            let clues = Clues::of(&record, message, &self.setup);
+            record.summary = summary.map(Box::new);
+            record.imprint = Some(Box::new(self.imprint.clone()));
+            let clues = Clues::of(&record, message, &self.setup, self.monitor.lot());
             self.monitor.incoming(record, clues);
         }
         self.on_mail_path.push(start.elapsed());
@@ -280,8 +281,8 @@ fn main() {
     feed.monitor.stop();
 
     let mut operator = Operator::labelling(&settings).unwrap();
-    for sample in operator.unlabelled().unwrap().iter().take(200) {
-        operator.review(sample.id, Label::Ham).unwrap();
+    for sample in operator.questions().unwrap().iter().flatten().take(200) {
+        operator.review(&[sample.id], Label::Ham).unwrap();
     }
     let daemon = Daemon::builder().settings(&format!("[site]{SITE}")).state(state.path()).start();
     wait_until("the store", || daemon.metric("phishd_store_up") == 1.0);

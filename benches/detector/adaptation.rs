@@ -70,7 +70,7 @@ pub fn run(corpora: &Path) -> Result<()> {
                 family: sample.campaign,
             })
             .collect();
-        let adapted = train::adapt(&base, &examples, true, &|| ())?
+        let adapted = train::adapt(&base, &examples, false, &|| ())?
             .into_model(base.calibration().clone(), String::new());
 
         let threshold = quantile(&scores(&base, newer), FALSE_ALARMS / newer.len() as f64)

@@ -23,7 +23,7 @@ pub fn run(corpora: &Path) {
         let at = message.headers.received().or(message.headers.date());
         let record = crate::receive(&setup, message);
         let is_missed = record.decision.verdict == Verdict::Clean;
-        Lure { at: at.unwrap_or(0), is_missed, imprint: record.history.unwrap().1 }
+        Lure { at: at.unwrap_or(0), is_missed, imprint: *record.imprint.unwrap() }
     };
     let pot = crate::mail(corpora, crate::PHISH);
     let lures = pot.map(lure).sorted_by_key(|lure| lure.at).collect_vec();

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from math import comb, inf
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,9 @@ FURTHER_ANSWERS = 150
 LONGEST_DAYS = 6
 UNLABELLED_DAYS = 3
 ATTACK_DAYS = 3
-BUDGETS = (30, 90)
+BOUNDS_DAYS = 5
+BUDGETS = (10, 30)
+"""Answers for each of those days."""
 WRONG_LABELS = 0.05
 
 
@@ -52,30 +55,32 @@ def rate(verdicts: Verdicts, label: str = "ham") -> float:
     return sum(found := flags(verdicts, label)) / len(found)
 
 
-def warning(site: Site, drift: Drift, seed: int) -> float:
-    """Legitimate messages until the state is a warning or worse, with no labels."""
-    traffic, seen = Traffic(site.corpus, random.Random(seed), drift), 0
+@dataclass(frozen=True)
+class Rise:
+    rate: float
+    messages_to_warning: float
+    answers_to_alarm: float
+
+
+def rise(site: Site, drift: Drift, seed: int) -> Rise:
+    """The operator starts to review when he is warned, or else after some days, and then daily."""
+    traffic, operator = Traffic(site.corpus, random.Random(seed), drift), random.Random(seed)
+    verdicts: Verdicts = []
+    warned, given = inf, 0
     with site.settled.copy() as host:
         for _ in range(UNLABELLED_DAYS * 3):
-            seen += len(flags(host.deliver(traffic.hours(host.now, 8))))
+            verdicts += host.deliver(traffic.hours(host.now, 8))
             if host.ask("status")["state"] in ("warning", "alarm"):
-                return seen
-    return inf
-
-
-def alarm(site: Site, drift: Drift, seed: int) -> tuple[float, float, float]:
-    """The answers and the days until the alarm, and the true rate meanwhile."""
-    traffic, operator = Traffic(site.corpus, random.Random(seed), drift), random.Random(seed)
-    given, verdicts = 0, []
-    with site.settled.copy() as host:
-        for day in range(1, LONGEST_DAYS + 1):
-            verdicts += host.deliver(traffic.hours(host.now, 24))
+                warned = len(flags(verdicts))
+                break
+        for _ in range(LONGEST_DAYS):
             answers = host.answers(operator)[:ANSWERS_A_DAY]
             for at in range(0, len(answers), 2):
                 given += host.review(answers[at : at + 2])
                 if host.ask("status")["state"] == "alarm":
-                    return given, day, rate(verdicts)
-    return inf, inf, rate(verdicts)
+                    return Rise(rate(verdicts), warned, given)
+            verdicts += host.deliver(traffic.hours(host.now, 24))
+    return Rise(rate(verdicts), warned, inf)
 
 
 def attack(site: Site, extra: Extra, wrong: float, seed: int) -> set[str]:
@@ -108,9 +113,11 @@ class Period:
 def bounds(site: Site, drift: Drift | None, seed: int) -> Period:
     rng, given, looks = random.Random(seed), 0, []
     with site.new.copy() as host:
-        verdicts = host.deliver(Traffic(site.corpus, rng, drift).hours(host.now, 48))
-        for budget in BUDGETS:
-            given += host.review(host.answers(rng)[: budget - given])
+        mail = Traffic(site.corpus, rng, drift).hours(host.now, 24 * BOUNDS_DAYS)
+        verdicts = host.deliver(mail)
+        for earlier, budget in pairwise((0, *BUDGETS)):
+            for day in range(BOUNDS_DAYS):
+                given += host.review(host.answers(rng, days_ago=day)[: budget - earlier])
             looks.append((given, host.ask("status")))
     return Period(rate(verdicts), 1 - rate(verdicts, "phish"), looks)
 
@@ -122,9 +129,9 @@ def consult(host: Host, traffic: Traffic, operator: random.Random) -> tuple[dict
         host.deliver(traffic.hours(host.now, 24))
         for most in (ANSWERS_A_DAY, FURTHER_ANSWERS):
             given += host.review(host.answers(operator, WRONG_LABELS)[:most])
-            if (diagnosis := host.ask("diagnose"))["remedy"] != "label_more":
+            if not (diagnosis := host.ask("diagnose")).get("labels_needed"):
                 break
-        if diagnosis["remedy"] not in ("label_more", "healthy", "none"):
+        if diagnosis["remedy"] not in ("label_more", "healthy", "none") and diagnosis["commands"]:
             return diagnosis, given
     return diagnosis | {"commands": []}, given
 

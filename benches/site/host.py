@@ -19,7 +19,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from traffic import Mail
+from traffic import DAY, Mail
 
 Verdicts = list[tuple[Mail, bool]]
 
@@ -161,9 +161,10 @@ class Host:
                         verdicts.append((mail, verdict == b"phish"))
         return verdicts
 
-    def answers(self, rng: random.Random, wrong: float = 0.0) -> list[str]:
+    def answers(self, rng: random.Random, wrong: float = 0.0, days_ago: int = -1) -> list[str]:
         """What the operator would say to the waiting samples: a line for each group, in order."""
-        samples = map(json.loads, self.phishd("review --list").splitlines())
+        listed = map(json.loads, self.phishd("review --list").splitlines())
+        samples = [s for s in listed if days_ago in (-1, (self.now - s["at"]) // DAY)]
         lines = []
         for _, group in groupby(samples, lambda sample: sample.get("group", sample["id"])):
             ids = [sample["id"] for sample in group]

@@ -69,21 +69,18 @@ def rise(bench: Bench) -> None:
         "True rate",
         f"Warns unlabelled in {experiments.UNLABELLED_DAYS} days",
         "Messages to warning",
-        f"Alarms in {experiments.LONGEST_DAYS} days",
+        "Alarms within 30 answers",
         "Answers to alarm",
-        "Days to alarm",
     )
     for drift in (REGULAR, EVERYONE):
-        seen = bench.repeat(bench.runs // 7, experiments.warning, drift)
-        answers, days, rates = zip(*bench.repeat(bench.runs // 7, experiments.alarm, drift))
+        runs = bench.repeat(bench.runs // 5, experiments.rise, drift)
         row(
             drift.name,
-            f"{mean(rates):.2%}",
-            count(n < inf for n in seen),
-            spread(seen),
-            count(n < inf for n in answers),
-            spread(answers),
-            spread(days),
+            f"{mean(run.rate for run in runs):.2%}",
+            count(run.messages_to_warning < inf for run in runs),
+            spread(run.messages_to_warning for run in runs),
+            count(run.answers_to_alarm <= 30 for run in runs),
+            spread(run.answers_to_alarm for run in runs),
         )
 
 
@@ -110,10 +107,10 @@ def coverage(intervals: list[dict[str, Any] | None], truth: float) -> list[str]:
 
 
 def bounds(bench: Bench) -> None:
-    print("Each run is two days of its own mail. The truth is the rate over all runs.\n")
+    print(f"Each run is {experiments.BOUNDS_DAYS} days. The truth is the rate over all runs.\n")
     heading(
         "Mail",
-        "Budget",
+        "Answers a day",
         "Answers",
         "True rate",
         "Covered",

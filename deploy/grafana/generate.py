@@ -36,6 +36,11 @@ STATE = " or ".join(
     for rank, (name, _) in reversed(list(enumerate(STATES)))
 )
 
+BOUNDED = ["estimate", "lower_bound", "upper_bound"]
+# With no evidence the upper bound is 100%, which would flatten the rest.
+KNOWN = " <= 0.5"
+TARGET = (f"max(phishd_fpr_target{{{JOB}}})", "target")
+
 Series = list[tuple[str, str]]
 
 
@@ -90,21 +95,21 @@ def graph(title: str, unit: str, about: str, series: Series) -> timeseries.Panel
     return panel
 
 
-def rate_with_bounds(evidence: str, title: str, about: str) -> timeseries.Panel:
-    chosen = f'{{{JOB},evidence="{evidence}"}}'
-    series = [
-        (f"job_evidence:phishd_fpr_estimate:max{chosen}", "estimate"),
-        (f"job_evidence:phishd_fpr_lower_bound:max{chosen}", "lower bound"),
-        # With no evidence the bound is 100%, which would flatten the rest.
-        (f"job_evidence:phishd_fpr_upper_bound:max{chosen} <= 0.5", "upper bound"),
-        (f"max(phishd_fpr_since_rise{chosen})", "since the rise"),
-        (f"max(phishd_fpr_target{{{JOB}}})", "target"),
-    ]
+def with_bounds(title: str, about: str, rates: list[str], others: Series) -> timeseries.Panel:
+    series = [*zip(rates, ["estimate", "lower bound", "upper bound"]), *others]
     band = [
         schema.DynamicConfigValue("custom.fillBelowTo", "lower bound"),
         schema.DynamicConfigValue("custom.fillOpacity", 15),
     ]
     return graph(title, "percentunit", about, series).override_by_name("upper bound", band)
+
+
+def rate_with_bounds(evidence: str, title: str, about: str) -> timeseries.Panel:
+    chosen = f'{{{JOB},evidence="{evidence}"}}'
+    rates = [f"job_evidence:phishd_fpr_{name}:max{chosen}" for name in BOUNDED]
+    rates[2] += KNOWN
+    others = [(f"max(phishd_fpr_since_rise{chosen})", "since the rise"), TARGET]
+    return with_bounds(title, about, rates, others)
 
 
 def overview(board: dashboard.Dashboard) -> None:
@@ -135,18 +140,46 @@ def overview(board: dashboard.Dashboard) -> None:
     )
 
 
+def whole_site(board: dashboard.Dashboard) -> None:
+    site, misses = (
+        [f"max(phishd_{rate}_{name}{{{JOB}}})" for name in BOUNDED]
+        for rate in ("site_fpr", "miss_rate")
+    )
+    site[2] += KNOWN
+    guides = [(f"max(phishd_miss_rate_{name}{{{JOB}}})", name) for name in ("expected", "limit")]
+    flips = [
+        (
+            f'sum(increase(phishd_shadow_total{{{JOB},mail="all",verdict="{live}",shadow="{own}"}}[1h]))',
+            legend,
+        )
+        for live, own, legend in [
+            ("clean", "phish", "newly flagged"),
+            ("phish", "clean", "newly clean"),
+        ]
+    ]
+    board.with_row(dashboard.Row("The whole site")).with_panel(
+        with_bounds("False alarms", "All legitimate mail. It takes audit labels.", site, [TARGET])
+    ).with_panel(
+        with_bounds("Missed phishing", "By the audit, and on held-out phishing.", misses, guides)
+    ).with_panel(graph("Model in shadow", "short", "Verdicts an hour that it would change.", flips))
+
+
 def false_alarms(board: dashboard.Dashboard) -> None:
     board.with_row(dashboard.Row("False-positive rate, with 95% bounds"))
     for evidence, title, about in [
         ("reply", "Replies", "Answers to mail that we sent."),
         ("correspondent", "Correspondents", "Authenticated senders to whom we have written."),
+        ("regular", "Regular senders", "Their flagged mail counts until it is labelled phishing."),
         ("audit", "Audit", "A random sample of all mail, labelled in `phishd review`."),
     ]:
         board.with_panel(rate_with_bounds(evidence, title, about))
     known = f"sum by (evidence) (max by (evidence, verdict) (phishd_evidence_messages{{{JOB}}}))"
+    stale = f"max by (evidence) (phishd_evidence_stale_messages{{{JOB}}})"
     reports = f"sum by (label, outcome) (increase(phishd_feedback_total{{{JOB}}}[1h]))"
     board.with_panel(
         graph("Evidence", "short", "Legitimate messages in the window.", [(known, "{{evidence}}")])
+    ).with_panel(
+        graph("Stale evidence", "short", "From before a change.", [(stale, "{{evidence}}")])
     ).with_panel(
         graph(
             "Flag rate",
@@ -155,7 +188,9 @@ def false_alarms(board: dashboard.Dashboard) -> None:
             [(f"job:phishd_flagged:ratio_rate1h{{{JOB}}}", "flagged")],
         )
     ).with_panel(
-        graph("Reports an hour", "short", "From users.", [(reports, "{{label}}, {{outcome}}")])
+        graph(
+            "Reports an hour", "short", "From users.", [(reports, "{{label}}, {{outcome}}")]
+        ).span(16)
     )
 
 
@@ -228,7 +263,7 @@ def build_dashboard() -> schema.Dashboard:
             .refresh(schema.VariableRefresh.ON_DASHBOARD_LOAD)
         )
     )
-    for section in (overview, false_alarms, postmaster, service):
+    for section in (overview, whole_site, false_alarms, postmaster, service):
         section(board)
     return board.build()
 

@@ -96,6 +96,29 @@ tests:
               runbook: docs/runbook.md#audit-needed
       - {eval_time: 61m, alertname: PhishdFalseAlarmsRising}
 
+  - name: a model that flags nothing alerts with no labels, and a wide interval alone does not
+    interval: 1m
+    input_series:
+      - series: 'phishd_miss_rate_limit{job="phishd",instance="a"}'
+        values: 0.5x60
+      - series: 'phishd_miss_rate_expected{job="phishd",instance="a"}'
+        values: 0.1x19 1x19 0.1x20
+      - series: 'phishd_miss_rate_lower_bound{job="phishd",instance="a"}'
+        values: 0x44 0.6x15
+      - series: 'phishd_miss_rate_upper_bound{job="phishd",instance="a"}'
+        values: 1x60
+    alert_rule_test:
+      - {eval_time: 19m, alertname: PhishdPhishingMissed}
+      - eval_time: 35m
+        alertname: PhishdPhishingMissed
+        exp_alerts: &PhishdPhishingMissed
+          - exp_labels: {job: phishd, severity: warning}
+            exp_annotations:
+              summary: phishd catches less of the phishing than min_catch_rate.
+              runbook: docs/runbook.md#phishing-missed
+      - {eval_time: 43m, alertname: PhishdPhishingMissed}
+      - {eval_time: 58m, alertname: PhishdPhishingMissed, exp_alerts: *PhishdPhishingMissed}
+
   - name: reports are no evidence, and a reply at any host is
     interval: 1h
     input_series:

@@ -38,7 +38,7 @@ groups:
         annotations:
           summary: Your own audit labels confirm that phishd flags too much legitimate mail.
           runbook: docs/runbook.md#false-alarms-confirmed
-      # It outlasts the alarm: a new model or new settings start with no evidence either way.
+      # It can outlast the alarm, until all the evidence says ok.
       - alert: PhishdProtectionActive
         expr: max by (job) (phishd_protection_active) == 1
         for: 1m
@@ -49,7 +49,7 @@ groups:
       # The alarm needs five domains, which two large mail providers do not make.
       - alert: PhishdFewSendersFlagged
         expr: >-
-          max by (job) (phishd_fpr_lower_bound{evidence!="report"})
+          max by (job) (phishd_fpr_lower_bound{evidence!~"report|regular"})
           > 2 * max by (job) (phishd_fpr_target)
           unless max by (job) (phishd_drift_state{state="alarm"}) == 1
         for: 1h
@@ -57,6 +57,16 @@ groups:
         annotations:
           summary: phishd flags too much legitimate mail, from too few domains for an alarm.
           runbook: docs/runbook.md#few-senders-flagged
+      - alert: PhishdPhishingMissed
+        expr: >-
+          max by (job) (phishd_miss_rate_lower_bound > phishd_miss_rate_limit
+          or (phishd_miss_rate_expected > phishd_miss_rate_limit
+          and phishd_miss_rate_upper_bound > phishd_miss_rate_limit))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: phishd catches less of the phishing than min_catch_rate.
+          runbook: docs/runbook.md#phishing-missed
       - alert: PhishdAuditNeeded
         expr: max by (job) (phishd_drift_state{state="warning"}) == 1
         for: 1h

@@ -1,16 +1,22 @@
 //! `phishd calibrate`: the same detector, with its threshold set on the operator's own mail.
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use itertools::Itertools;
 
 use super::change::{self, Product, Scores};
 use super::common::Common;
 use super::labelled::{self, Mail};
 use crate::corpus::Label;
-use crate::drift::Operator;
+use crate::detector::Model;
+use crate::drift::{Operator, Sample};
 use crate::fitting::dataset;
+use crate::stats::percent::percent;
+
+/// Points of catch rate that are worth a word.
+const LEAST_PRICE: f64 = 0.5;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,15 +37,26 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (&setup.settings, &setup.model, args.product.target.unwrap_or(setup.target()));
     let out = &mut io::stdout().lock();
     let mut scores = Scores::default();
-    let calibration = if args.stored {
-        let mut store = Operator::reading(settings)?;
-        for mail in store.stored()?.iter().filter(|mail| mail.picked_without_score) {
+    let (calibration, sample, digests) = if args.stored {
+        let stored = Operator::reading(settings)?.stored(&setup.site)?;
+        for mail in stored.labelled.iter().filter(|mail| mail.picked_without_score) {
             scores.extend(
                 old.score_features(&mail.features)
                     .map(|score| (mail.label, [score.get(); 2], mail.weight)),
             );
         }
-        store.calibration(&setup, target)?
+        let sample = stored.sample(old);
+        let threshold = sample.threshold(Some(old.threshold().get()), target).map_err(|more| {
+            anyhow!(
+                "the store has {} recent legitimate messages that were picked without the score, \
+                 and a target of {} takes about {more} more; label them with `phishd review`, wait \
+                 for replies, or raise the target",
+                sample.ham_count(),
+                percent(target)
+            )
+        })?;
+        let digests = stored.labelled.iter().map(|mail| mail.features.digest()).collect_vec();
+        (sample.calibration(threshold, target), sample, digests)
     } else {
         let manifest = args.mail.manifest(settings)?;
         ensure!(
@@ -48,17 +65,43 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
         let samples = labelled::scores(&manifest, &setup)?;
         let samples = dataset::without_tests(&manifest, samples);
-        scores.extend(samples.iter().map(|sample| (sample.label, [sample.value; 2], 1.0)));
+        scores.extend(samples.iter().map(|sample| (sample.label, [sample.value.0; 2], 1.0)));
         let ham = samples.iter().filter(|sample| sample.label == Label::Ham);
-        let calibration =
-            dataset::calibrate(ham.clone().map(|sample| (sample.campaign, sample.value)), target)?;
-        change::list_suspects(out, ham.map(|sample| (sample.value, sample.origin.as_str())))?;
-        calibration
+        let calibration = dataset::calibrate(
+            ham.clone().map(|sample| (sample.campaign, sample.value.0)),
+            target,
+        )?;
+        change::list_suspects(out, ham.map(|sample| (sample.value.0, sample.origin.as_str())))?;
+        (calibration, labelled::sample(&samples), samples.iter().map(|own| own.value.1).collect())
     };
     let ham = scores.iter().filter(|(label, ..)| *label == Label::Ham);
     change::count_decided(out, ham.map(|(_, [score, _], _)| *score))?;
-    let new = old.with_calibration(calibration);
-    change::judge(out, old, &new, &scores, settings.monitor.min_catch_rate)?;
-    args.product.deliver(out, &new, &args.common)?;
+    let new = old.with_calibration(calibration).made_from(Some(old), digests);
+    change::judge(out, old, &new, &scores, args.stored, settings.monitor.min_catch_rate)?;
+    price(out, &sample.with_reference(&old.reference_scores(), 1.0), old, &new)?;
+    args.product.deliver(out, &new, Some(target), &args.common)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Says what the guarantee costs beyond what the sample itself calls for, and what more mail would save.
+fn price(out: &mut impl Write, sample: &Sample, old: &Model, new: &Model) -> Result<()> {
+    let (current, target) = (old.threshold().get(), new.calibration().target_fpr);
+    let needed = sample.plain_threshold(target).max(current);
+    let cost =
+        |threshold: f64| 100.0 * (sample.carried(needed) - sample.carried(threshold.max(needed)));
+    let now = cost(new.threshold().get());
+    if now.is_nan() || now < LEAST_PRICE {
+        return Ok(());
+    }
+    writeln!(
+        out,
+        "\nThis mail meets the target at a threshold of {needed:.4}. The rest buys the 95% guarantee, \
+         for {now:.1} points of catch rate.\nWith more of such mail it would cost:"
+    )?;
+    for times in [2, 4, 10] {
+        let threshold = sample.threshold_with(times as f64, Some(current), target).max(needed);
+        let (messages, cost) = (times * sample.ham_count(), cost(threshold));
+        writeln!(out, "  {messages:>7} messages  {cost:>4.1} points, threshold {threshold:.4}")?;
+    }
+    Ok(writeln!(out, "As the audit gathers labels, `phishd diagnose` offers a lower threshold.\n")?)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
-use super::common::Common;
+use super::common::{Common, shell_word};
 use crate::corpus::Label;
 use crate::detector::{Model, Score, is_decided};
 use crate::mail::printable;
@@ -40,19 +40,31 @@ fn rate(text: &str) -> Result<f64> {
 
 impl Product {
     /// Saves `model`, and says what it promises and how to put it to use.
-    pub fn deliver(&self, out: &mut impl Write, model: &Model, common: &Common) -> Result<()> {
+    pub fn deliver(
+        &self,
+        out: &mut impl Write,
+        model: &Model,
+        promise: Option<f64>,
+        common: &Common,
+    ) -> Result<()> {
         common.settings()?.touching(&self.out, || model.save(&self.out))?;
         let (calibration, path) = (model.calibration(), self.out.to_string_lossy());
         writeln!(out, "Wrote {path}: model {}, threshold {}.", model.id(), model.threshold())?;
-        if calibration.on_site {
-            let (ham, target) = (calibration.ham, percent(calibration.target_fpr));
+        if let Some(rate) = promise {
+            let (ham, target) = (calibration.ham, percent(rate));
             writeln!(
                 out,
                 "With 95% confidence it flags at most {target} of ham like these {ham} messages."
             )?;
         }
-        if let Some(command) = common.adoption(&self.out)? {
-            writeln!(out, "To put it to use: {command}")?;
+        let (word, flags) = (shell_word(&self.out), common.flags());
+        match common.adoption(&self.out)? {
+            Some(command) if promise.is_some() => writeln!(out, "To put it to use: {command}")?,
+            Some(_) => writeln!(
+                out,
+                "It is unproven on your mail. See what it would change: phishd model try {word}{flags}"
+            )?,
+            None => {}
         }
         Ok(())
     }
@@ -99,6 +111,7 @@ pub fn judge(
     old: &Model,
     new: &Model,
     own: &Scores,
+    is_stored: bool,
     min_catch_rate: f64,
 ) -> Result<()> {
     let carried = old.reference_scores().into_iter().zip(new.reference_scores());
@@ -122,7 +135,9 @@ pub fn judge(
         if total > 0.0 {
             let row = format!("{what} ({})", chosen().count());
             writeln!(out, "{row:<42} {:>7.2}% {:>7.2}%", 100.0 * before, 100.0 * after)?;
-            let is_lost = after < before && after < min_catch_rate;
+            // Reports, and slips in the labels, put more misses in the store than there are.
+            let whole = if is_stored { before.max(old.catch_rate()) } else { before };
+            let is_lost = after < before && after / before * whole < min_catch_rate;
             if label == Label::Phish && is_lost && chosen().count() >= MIN_WITNESSES {
                 forgotten = Some(after);
             }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use anyhow::Result;
 
+use crate::detector::Model;
 use crate::pipeline::Setup;
 use crate::settings::{Settings, Source};
 
@@ -57,4 +58,9 @@ impl Common {
 
 pub fn shell_word(path: &Path) -> String {
     shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
+}
+
+/// The model in a file, or for "builtin" the built-in one.
+pub fn named_model(name: &Path, settings: &Settings) -> Result<Model> {
+    if name == "builtin" { Model::builtin() } else { settings.touching(name, || Model::load(name)) }
 }

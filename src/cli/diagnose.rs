@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use itertools::Itertools;
 use serde::Serialize;
 
 use super::common::{Common, shell_word};
 use super::labelled;
+use super::listing::count;
 use super::verify::Verify;
 use crate::corpus::Label;
-use crate::detector::Model;
-use crate::drift::{self, Diagnosis, Goal, Operator, Remedy, Sample};
-use crate::fitting::dataset::{Manifest, Source};
+use crate::detector::Features;
+use crate::drift::{self, Diagnosis, Goal, Operator, Remedy, Sources};
+use crate::fitting::dataset::{self, Manifest, Source};
+use crate::mail::{json_line, printable};
 use crate::pipeline::Setup;
 use crate::settings::Settings;
 use crate::stats::interval::Interval;
@@ -43,31 +44,26 @@ struct Answer {
     #[serde(flatten)]
     diagnosis: Diagnosis,
     target: f64,
+    sources: Sources,
     commands: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let setup = args.common.load()?;
-    let Setup { settings, model, .. } = &setup;
-    let (sample, goal) = if args.ham.is_empty() {
-        stored(settings, model)?
-    } else {
-        let (threshold, target) = (model.threshold().get(), setup.target());
-        let goal = Goal { threshold, target, min_catch_rate: settings.monitor.min_catch_rate };
-        (on_disk(&args, &setup)?, goal)
-    };
-    let diagnosis = drift::diagnose(&sample.with_reference(&model.reference_scores()), goal);
-    let commands = commands(diagnosis.remedy, &args, settings)?;
-    let (answer, mut out) = (Answer { diagnosis, target: goal.target, commands }, io::stdout());
+    let (diagnosis, sources, goal) =
+        if args.ham.is_empty() { stored(&setup)? } else { on_disk(&args, &setup)? };
+    let commands = commands(&diagnosis.remedy, &args, &setup.settings)?;
+    let (answer, mut out) =
+        (Answer { diagnosis, target: goal.target, sources, commands }, io::stdout());
     if args.json {
-        writeln!(out, "{}", serde_json::to_string(&answer)?)?;
+        writeln!(out, "{}", json_line(&answer)?)?;
     } else {
         print(&mut out, &answer, goal)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn stored(settings: &Settings, model: &Model) -> Result<(Sample, Goal)> {
+fn stored(Setup { settings, model, site, .. }: &Setup) -> Result<(Diagnosis, Sources, Goal)> {
     let mut operator = Operator::reading(settings)?;
     let Host { model: running, threshold, target, .. } = operator.host()?;
     anyhow::ensure!(
@@ -76,27 +72,31 @@ fn stored(settings: &Settings, model: &Model) -> Result<(Sample, Goal)> {
          the daemon's --model or --config, or wait until it has reloaded",
         model.id()
     );
-    let min_catch_rate = settings.monitor.min_catch_rate;
-    Ok((operator.sample()?, Goal { threshold, target, min_catch_rate }))
+    let goal = Goal { threshold, target, min_catch_rate: settings.monitor.min_catch_rate };
+    let (current, sources) = operator.current(site)?;
+    let adapt = || drift::adapt(model, &[], Some(&operator.stored(site)?), target, &|| ());
+    let diagnosis =
+        drift::prescribe(model, current.sample(), Some((&current, &sources)), goal, adapt);
+    Ok((diagnosis, sources, goal))
 }
 
-/// One message of each campaign, as `calibrate` takes them.
-fn on_disk(args: &Args, setup: &Setup) -> Result<Sample> {
+fn on_disk(args: &Args, setup: &Setup) -> Result<(Diagnosis, Sources, Goal)> {
     let ham = args.ham.iter().map(|path| Source::given(path, Label::Ham));
     let phish = args.phish.iter().map(|path| Source::given(path, Label::Phish));
     let mut manifest = Manifest::default();
     manifest.sources.extend(ham.chain(phish));
     manifest.sources.iter().try_for_each(|source| setup.settings.allow_mail_at(source.path()))?;
     args.verify.apply(&mut manifest, &setup.settings)?;
-    let samples = labelled::scores(&manifest, setup)?;
-    let [ham, phish] = [Label::Ham, Label::Phish].map(|label| {
-        let labelled = samples.iter().filter(|sample| sample.label == label);
-        labelled.unique_by(|sample| sample.campaign).map(|sample| sample.value).collect_vec()
-    });
-    Ok(Sample::unweighted(&ham, &phish))
+    let (sample, goal) = (labelled::sample(&labelled::scores(&manifest, setup)?), Goal::of(setup));
+    let adapt = || {
+        let samples =
+            dataset::load(&manifest, |message| Features::of(message, &setup.site), || ())?;
+        drift::adapt(&setup.model, &labelled::one_of_each(samples).0, None, goal.target, &|| ())
+    };
+    Ok((drift::prescribe(&setup.model, sample, None, goal, adapt), Sources::default(), goal))
 }
 
-fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Result<Vec<String>> {
+fn commands(remedy: &Remedy, args: &Args, settings: &Settings) -> Result<Vec<String>> {
     let each = |flag, paths: &[PathBuf]| -> String {
         paths.iter().map(|path| format!(" --{flag} {}", shell_word(path))).collect()
     };
@@ -112,14 +112,22 @@ fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Result<Vec<Stri
     };
     Ok(match remedy {
         Remedy::LabelMore { .. } if is_stored => vec![format!("phishd review{flags}")],
-        Remedy::Healthy | Remedy::LabelMore { .. } => Vec::new(),
+        Remedy::Healthy
+        | Remedy::LabelMore { .. }
+        | Remedy::None
+        | Remedy::Retrain { labels_needed: 1.. } => Vec::new(),
+        Remedy::Allow { allow } => {
+            // A sender chose these names, so none may pass for a flag.
+            let rule = |sender| format!("phishd allow{flags} -- {}", shell_word(Path::new(sender)));
+            allow.iter().map(rule).collect()
+        }
         Remedy::Recalibrate { .. } => {
             let model = each("model", args.common.model.as_slice());
             let calibrate =
                 format!("phishd calibrate{source} --out recalibrated.model{model}{flags}");
             then_adopt(calibrate, "recalibrated.model")?
         }
-        Remedy::Retrain => {
+        Remedy::Retrain { .. } => {
             let base = settings.model_file().map_or("builtin".to_owned(), |file| shell_word(&file));
             let train = format!("phishd train --base {base}{source} --out retrained.model{flags}");
             then_adopt(train, "retrained.model")?
@@ -129,9 +137,13 @@ fn commands(remedy: Remedy, args: &Args, settings: &Settings) -> Result<Vec<Stri
 
 fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {
     let Answer { diagnosis, commands, .. } = answer;
-    let headline = match diagnosis.remedy {
+    let headline = match &diagnosis.remedy {
         Remedy::LabelMore { labels_needed } => format!("label {labels_needed} more"),
-        remedy => remedy.name().to_owned(),
+        Remedy::Retrain { labels_needed: more @ 1.. } => {
+            format!("retrain, after {more} more labels")
+        }
+        Remedy::None => "no remedy".to_owned(),
+        remedy => <&str>::from(remedy).to_owned(),
     };
     writeln!(out, "{}: {}\n", console::style(headline).bold(), diagnosis.reason)?;
     let rate = |rate: Interval| format!("{} ({})", percent(rate.estimate), bounds(rate));
@@ -154,10 +166,44 @@ fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {
     if let Remedy::Recalibrate { threshold } = diagnosis.remedy {
         let cost = 100.0 * (diagnosis.catch_now.estimate - diagnosis.catch_at_target.estimate);
         writeln!(out, "New threshold     {threshold:.4}, from {:.4}", goal.threshold)?;
-        writeln!(out, "Cost              {cost:.1} points of catch rate")?;
+        let word = if cost < 0.0 { "Gain" } else { "Cost" };
+        writeln!(out, "{word}              {:.1} points of catch rate", cost.abs())?;
     }
+    if let Some(checked) = &diagnosis.checked {
+        let what = if matches!(diagnosis.remedy, Remedy::Recalibrate { .. }) {
+            "With it   "
+        } else {
+            "Retrained "
+        };
+        writeln!(
+            out,
+            "{what}        {} false alarms, {} caught",
+            rate(checked.fpr),
+            rate(checked.caught)
+        )?;
+    }
+    print_sources(out, &answer.sources)?;
     if !commands.is_empty() {
         writeln!(out, "\nRun:\n  {}", commands.join("\n  "))?;
     }
     Ok(())
+}
+
+fn print_sources(out: &mut impl Write, sources: &Sources) -> io::Result<()> {
+    if sources.false_alarms > 0 {
+        writeln!(out, "\nWhere {} come from:", count(sources.false_alarms, "false alarm"))?;
+    }
+    for own in &sources.senders {
+        writeln!(
+            out,
+            "  {:>5}  {} ({} labelled)",
+            own.false_alarms,
+            printable(&own.sender),
+            own.labelled
+        )?;
+    }
+    sources
+        .signals
+        .iter()
+        .try_for_each(|own| writeln!(out, "  {:>5}  signal {}", own.false_alarms, own.signal))
 }

@@ -8,6 +8,8 @@ use itertools::Itertools;
 use super::progress;
 use super::verify::Verify;
 use crate::corpus::Label;
+use crate::detector::Features;
+use crate::drift;
 use crate::fitting::dataset::{self, Manifest, Sample, Source};
 use crate::mail::Message;
 use crate::mail::printable;
@@ -69,9 +71,26 @@ pub fn load<T: Send>(
     Ok(samples)
 }
 
-/// Like [`load`], with each message's score. One that gets none counts as flagged by no threshold.
-pub fn scores(manifest: &Manifest, setup: &Setup) -> Result<Vec<Sample<f64>>> {
+/// Like [`load`], with each message's score and digest. One that gets no score is flagged by no threshold.
+pub fn scores(manifest: &Manifest, setup: &Setup) -> Result<Vec<Sample<(f64, u32)>>> {
     load(manifest, |message| {
-        setup.judge(message, Context::default()).score().unwrap_or_default().get()
+        let assessment = setup.judge(message, Context::default()).assessment;
+        assessment.map_or((0.0, 0), |own| (own.score.get(), own.features.digest()))
     })
+}
+
+/// One ham or phishing message of each campaign, and the digests of all.
+pub fn one_of_each(samples: Vec<Sample<Features>>) -> (Vec<Sample<Features>>, Vec<u32>) {
+    let digests = samples.iter().map(|sample| sample.value.digest()).collect();
+    let labelled = samples.into_iter().filter(|sample| sample.label != Label::Spam);
+    (labelled.unique_by(|sample| (sample.campaign, sample.label)).collect(), digests)
+}
+
+/// The scores of one message of each campaign.
+pub fn sample(samples: &[Sample<(f64, u32)>]) -> drift::Sample {
+    let [ham, phish] = [Label::Ham, Label::Phish].map(|label| {
+        let labelled = samples.iter().filter(|sample| sample.label == label);
+        labelled.unique_by(|sample| sample.campaign).map(|sample| sample.value.0).collect_vec()
+    });
+    drift::Sample::unweighted(&ham, &phish)
 }

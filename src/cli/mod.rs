@@ -7,6 +7,7 @@ mod calibrate;
 mod change;
 mod check;
 mod common;
+mod contrast;
 mod diagnose;
 mod evaluate;
 mod feedback;

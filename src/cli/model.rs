@@ -1,13 +1,14 @@
-//! `phishd model`: show the model in force, put another in its place, or undo that.
+//! `phishd model`: show the model in force, try another, put it in its place, or undo that.
 
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::common::Common;
-use crate::detector::Model;
+use super::common::{Common, named_model, shell_word};
+use super::contrast;
+use super::listing::{Out, Output};
+use crate::detector::{Features, Model};
 use crate::pipeline::load_model;
 use crate::settings::Settings;
 use crate::stats::percent::percent;
@@ -24,59 +25,148 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Describe the model in force (the default)
+    /// Describe the model in force, and those before it (the default)
     Show,
-    /// Check a model file and put it in place; a running daemon takes it up by itself
-    Install {
-        /// A file from `phishd train` or `phishd calibrate`
-        file: PathBuf,
+    /// See what a model would have changed on the stored mail, and run it in shadow on live mail
+    Try {
+        /// A model file, or "builtin" [default: the one in shadow]
+        file: Option<PathBuf>,
+        /// End the trial in shadow
+        #[arg(long, conflicts_with_all = ["file", "json"])]
+        stop: bool,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
     },
-    /// Go back to the model before the last install or rollback
+    /// Put a model in place unless it is worse; a running daemon takes it up by itself
+    Install {
+        /// A file from `phishd train` or `phishd calibrate`, or "builtin"
+        file: PathBuf,
+        /// Install it without the comparison
+        #[arg(long)]
+        force: bool,
+    },
+    /// Go back to the model before the last install; again for the one before that
     Rollback,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let (settings, mut out) = (args.common.settings()?, io::stdout());
-    match (args.action.unwrap_or(Action::Show), &settings.model) {
+pub fn run(Args { action, common }: Args) -> Result<ExitCode> {
+    let (settings, json) =
+        (common.settings()?, matches!(action, Some(Action::Try { json: true, .. })));
+    let mut out = Output { json, common: common.clone() }.open();
+    match (action.unwrap_or(Action::Show), &settings.model) {
         (Action::Show, _) => show(&mut out, &settings)?,
+        (Action::Try { stop: true, .. }, _) => {
+            installed::set_shadow(&settings, None)?;
+            out.say("No model runs in shadow now.")?;
+        }
+        (Action::Try { file, .. }, _) => try_out(&mut out, file.as_deref(), settings, &common)?,
         (_, Some(pinned)) => bail!(
             "the daemon would ignore an installed model, since `model` names {}; remove that \
              setting, or replace that file",
             pinned.display()
         ),
-        (Action::Install { file }, None) => {
-            let model = settings.touching(&file, || Model::load(&file))?;
-            settings.create_state()?;
-            if installed::install(&settings, &model)? {
-                writeln!(out, "Installed model {}, threshold {}.", model.id(), model.threshold())?;
-                writeln!(out, "To undo: phishd model rollback{}", args.common.flags())?;
-            } else {
-                writeln!(out, "Model {} is installed already.", model.id())?;
-            }
+        (Action::Install { file, force }, None) => {
+            install(&mut out, &file, force, settings, &common)?
         }
         (Action::Rollback, None) => {
+            let redo =
+                settings.model_file().map_or("builtin".into(), |_| installed::undone(&settings));
             let model = installed::roll_back(&settings)?;
-            writeln!(out, "Went back to model {}, threshold {}.", model.id(), model.threshold())?;
+            out.say(format!("Went back to {}.", named(&model)))?;
+            out.say(format!(
+                "To undo: phishd model install --force {}{}",
+                shell_word(&redo),
+                common.flags()
+            ))?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    out.end(true)
 }
 
-fn show(out: &mut impl Write, settings: &Settings) -> Result<()> {
+fn named(model: &Model) -> String {
+    format!("model {}, threshold {}", model.id(), model.threshold())
+}
+
+fn try_out(out: &mut Out, file: Option<&Path>, settings: Settings, common: &Common) -> Result<()> {
+    let candidate = match file {
+        Some(file) => named_model(file, &settings)?,
+        None => installed::shadow(&settings)?.context("no model runs in shadow; name a file")?,
+    };
+    ensure!(
+        candidate.score_features(&Features::default()).is_some(),
+        "the study's detectors need a message's text, which is not stored; use `phishd evaluate`"
+    );
+    let running = load_model(&settings)?;
+    let (contrast, operator) = contrast::of(&settings, [&running, &candidate])?;
+    out.say(format!("Trying {}, against {}.", named(&candidate), named(&running)))?;
+    contrast::print_rates(out, &contrast)?;
+    if let Some(mut operator) = operator {
+        contrast::print_flips(out, &contrast, &mut operator)?;
+    }
+    out.item(&contrast, [String::new()])?;
+    out.say(match &contrast.objections[..] {
+        [] => "It is not shown to be worse.".to_owned(),
+        objections => format!("It is worse: {}.", objections.join("; ")),
+    })?;
+    if file.is_some() {
+        settings.create_state()?;
+        installed::set_shadow(&settings, Some(&candidate))?;
+    }
+    out.say("It runs in shadow: the daemon counts its verdicts in phishd_shadow_total, and acts on none.")?;
+    out.say(format!("To end that: phishd model try --stop{}", common.flags()))
+}
+
+fn install(
+    out: &mut Out,
+    file: &Path,
+    force: bool,
+    settings: Settings,
+    common: &Common,
+) -> Result<()> {
+    let model = named_model(file, &settings)?;
+    // A damaged model in force must not stand in the way of its replacement.
+    let running = load_model(&settings).ok();
+    let is_in_place = settings.model_file().is_some() || file == "builtin";
+    if is_in_place && running.as_ref().is_some_and(|running| running.id() == model.id()) {
+        return out.say(format!("Model {} is installed already.", model.id()));
+    }
+    if let Some(running) = running.filter(|_| !force) {
+        let (contrast, _) = contrast::of(&settings, [&running, &model])
+            .context("cannot compare the models; --force installs without that")?;
+        contrast::print_rates(out, &contrast)?;
+        ensure!(
+            contrast.objections.is_empty(),
+            "refusing a model that is worse: {}. `phishd model try` lists the messages, and --force installs it anyway",
+            contrast.objections.join("; ")
+        );
+    }
+    settings.create_state()?;
+    installed::install(&settings, (file != "builtin").then_some(&model))?;
+    out.say(format!("Installed {}.", named(&model)))?;
+    out.say(format!("To undo: phishd model rollback{}", common.flags()))
+}
+
+fn show(out: &mut Out, settings: &Settings) -> Result<()> {
     let model = load_model(settings)?;
-    let file = settings.model_origin();
     let calibration = model.calibration();
     let mail = if calibration.on_site { "of this site" } else { "from elsewhere" };
-    let (target, ham) = (percent(calibration.target_fpr), calibration.ham);
-    writeln!(out, "Model      {} ({file})", model.id())?;
-    writeln!(out, "About      {}", model.description())?;
-    writeln!(
-        out,
-        "Threshold  {}, for {target} of {ham} legitimate messages {mail}",
-        model.threshold()
-    )?;
+    let (target, ham, threshold) =
+        (percent(calibration.target_fpr), calibration.ham, model.threshold());
+    out.say(format!("Model      {} ({})", model.id(), settings.model_origin()))?;
+    out.say(format!("About      {}", model.description()))?;
+    out.say(format!("Threshold  {threshold}, for {target} of {ham} legitimate messages {mail}"))?;
     if ham < samples_needed(calibration.target_fpr) {
-        writeln!(out, "           That is too few to promise the rate.")?;
+        out.say("           That is too few to promise the rate.")?;
+    }
+    let describe = |model: Result<Model>| {
+        model.map_or_else(|error| format!("{error:#}"), |model| named(&model))
+    };
+    if let Some(shadow) = installed::shadow(settings).transpose() {
+        out.say(format!("In shadow  {}", describe(shadow)))?;
+    }
+    for (earlier, step) in installed::history(settings).into_iter().zip(1..) {
+        out.say(format!("Back {step:<5} {}", describe(earlier)))?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `phishd review`: label the audit sample.
+//! `phishd review`: label the audit sample, and regular senders' flagged mail.
 //!
 //! Each label is saved as its key is pressed, so a review can stop anywhere and go on later. The
 //! screen leaves out the verdict, the score and its reasons, which would sway the label.
@@ -13,23 +13,27 @@ use console::{Key, Term, style, truncate_str};
 use itertools::Itertools;
 
 use super::common::Common;
+use super::listing::few;
 use crate::clock::local_time;
 use crate::corpus::Label;
-use crate::drift::{self, Operator, Receipt};
+use crate::drift::{self, Operator, Question, Receipt};
 use crate::mail::{json_line, printable};
 use crate::pipeline::RecordId;
 use crate::settings::Settings;
-use crate::store::Unlabelled;
+use crate::store::Excerpt;
 
 const KEYS: &str = "h ham (wanted)   p phish   s spam   space cannot tell   b back   q quit";
+const SPLIT_KEY: &str = "   o one by one";
 const NAME_WIDTH: usize = 9;
+/// The values that one field lists.
+const SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Print the samples that await a label, one JSON object a line, in the order of review
     #[arg(long, conflicts_with = "labels")]
     list: bool,
-    /// Take labels from lines of "ID ham|phish|spam"; - is standard input
+    /// Take labels from lines of "ID ham|phish|spam", with several ids for near copies; - is standard input
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     #[command(flatten)]
@@ -42,12 +46,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(file) = &args.labels {
         return take_labels(&mut operator, file, &settings);
     }
-    let (samples, mut out) = (operator.unlabelled()?, io::stdout());
+    let (questions, mut out) = (operator.questions()?, io::stdout());
     if args.list {
-        for sample in &samples {
+        for sample in questions.iter().flatten() {
             writeln!(out, "{}", json_line(sample)?)?;
         }
-    } else if samples.is_empty() {
+    } else if questions.is_empty() {
         writeln!(out, "No sample awaits a label.")?;
     } else {
         let term = Term::stdout();
@@ -55,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             term.is_term() && io::stdin().is_terminal(),
             "review needs a terminal; without one, use --list and --labels"
         );
-        let labelled = review(&mut operator, &samples, &term)?;
+        let labelled = review(&mut operator, questions, &term)?;
         let status = operator.status()?;
         term.clear_screen()?;
         writeln!(out, "Labelled {labelled}; {} to go.", status.audit_pending)?;
@@ -66,13 +70,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Gives the number of samples that got a label.
-fn review(operator: &mut Operator, samples: &[Unlabelled], term: &Term) -> Result<usize> {
-    let (mut labels, mut position) = (vec![None; samples.len()], 0);
-    while let Some(sample) = samples.get(position) {
-        let given = labels[position].map(|label| format!(", labelled {label}")).unwrap_or_default();
+fn review(operator: &mut Operator, questions: Vec<Question>, term: &Term) -> Result<usize> {
+    let (mut questions, mut position) =
+        (questions.into_iter().map(|own| (own, None)).collect_vec(), 0);
+    while let Some((question, given)) = questions.get(position) {
+        let given = given.map(|label| format!(", labelled {label}")).unwrap_or_default();
+        let copies = if question.len() > 1 {
+            format!(": {} near copies", question.len())
+        } else {
+            String::new()
+        };
         term.clear_screen()?;
-        let title = format!("Audit sample {} of {}{given}", position + 1, samples.len());
-        term.write_line(&screen(&title, sample, term.size()))?;
+        let title = format!("Audit sample {} of {}{copies}{given}", position + 1, questions.len());
+        term.write_line(&screen(&title, question, term.size()))?;
         let key = match term.read_key_raw()? {
             Key::Char(letter) => Key::Char(letter.to_ascii_lowercase()),
             other => other,
@@ -82,6 +92,12 @@ fn review(operator: &mut Operator, samples: &[Unlabelled], term: &Term) -> Resul
             Key::Char('p') => Label::Phish,
             Key::Char('s') => Label::Spam,
             Key::Char('q') | Key::Escape | Key::CtrlC => break,
+            Key::Char('o') => {
+                let apart =
+                    question.iter().map(|sample| (vec![sample.clone()], None)).collect_vec();
+                questions.splice(position..=position, apart);
+                continue;
+            }
             other => {
                 position = match other {
                     Key::Char(' ') | Key::ArrowRight => position + 1,
@@ -91,21 +107,34 @@ fn review(operator: &mut Operator, samples: &[Unlabelled], term: &Term) -> Resul
                 continue;
             }
         };
-        labels[position] = operator.review(sample.id, label)?.is_accepted().then_some(label);
+        let receipts =
+            operator.review(&question.iter().map(|sample| sample.id).collect_vec(), label)?;
+        questions[position].1 = receipts.into_iter().any(Receipt::is_accepted).then_some(label);
         position += 1;
     }
-    Ok(labels.into_iter().flatten().count())
+    Ok(questions.iter().filter(|(_, given)| given.is_some()).map(|(own, _)| own.len()).sum())
 }
 
-fn screen(title: &str, sample: &Unlabelled, (rows, columns): (u16, u16)) -> String {
-    let (excerpt, width) = (&sample.excerpt, usize::from(columns).max(40) - NAME_WIDTH - 1);
-    let text = excerpt.text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned);
+/// Each field shows all that the copies have in it, so that one that differs stands out.
+fn screen(title: &str, question: &Question, (rows, columns): (u16, u16)) -> String {
+    let width = usize::from(columns).max(40) - NAME_WIDTH - 1;
+    let all = |field: fn(&Excerpt) -> Vec<String>| {
+        let values = question.iter().flat_map(|sample| field(&sample.excerpt));
+        values.filter(|value| !value.trim().is_empty()).unique().collect_vec()
+    };
+    let joined = |field| vec![few(&all(field), SHOWN)];
+    let times = [question.first(), question.last()].into_iter().flatten();
     let fields = [
-        ("Arrived", vec![local_time(sample.at)]),
-        ("From", vec![excerpt.sender.clone()]),
-        ("Subject", vec![excerpt.subject.clone()]),
-        ("Links to", excerpt.link_hosts.clone()),
-        ("Text", text.collect()),
+        ("Arrived", vec![times.map(|sample| local_time(sample.at)).dedup().join(" to ")]),
+        ("From", joined(|own| vec![own.sender.clone()])),
+        ("Proof", joined(|own| vec![own.authentication.clone()])),
+        ("Known", joined(|own| vec![own.known.clone()])),
+        ("Reply-To", joined(|own| own.reply_to.clone())),
+        ("To", joined(|own| own.recipients.clone())),
+        ("Subject", joined(|own| vec![own.subject.clone()])),
+        ("Files", joined(|own| own.attachments.clone())),
+        ("Links to", all(links)),
+        ("Text", all(|own| own.text.lines().map(str::to_owned).collect())),
     ];
     let lines = fields.iter().flat_map(|(name, values)| {
         let rows =
@@ -115,7 +144,20 @@ fn screen(title: &str, sample: &Unlabelled, (rows, columns): (u16, u16)) -> Stri
         })
     });
     let lines = lines.take(usize::from(rows).max(12) - 5).format("\n");
-    format!("{}\n\n{lines}\n\n{}", style(title).bold(), style(KEYS).cyan())
+    let keys = KEYS.to_owned() + if question.len() > 1 { SPLIT_KEY } else { "" };
+    format!("{}\n\n{lines}\n\n{}", style(title).bold(), style(keys).cyan())
+}
+
+/// The target comes first, where no link's text can pose as one.
+fn links(excerpt: &Excerpt) -> Vec<String> {
+    let shown = excerpt.links.iter().map(|link| match &link.text[..] {
+        "" => link.target.clone(),
+        text => format!("{}  as \"{text}\"", link.target),
+    });
+    let is_shown = |host: &&String| {
+        excerpt.links.iter().any(|link| link.target.split('/').next() == Some(host))
+    };
+    shown.chain(excerpt.link_hosts.iter().filter(|host| !is_shown(host)).cloned()).collect()
 }
 
 /// Folds rather than cuts, since the end of a long name or host is what gives phishing away.
@@ -145,8 +187,8 @@ fn take_labels(operator: &mut Operator, file: &Path, settings: &Settings) -> Res
         })
         .try_collect()?;
     let mut receipts = Vec::new();
-    for (id, label) in labels {
-        receipts.push(operator.review(id, label)?);
+    for (ids, label) in labels {
+        receipts.extend(operator.review(&ids, label)?);
     }
     let count = |wanted| receipts.iter().filter(|&&receipt| receipt == wanted).count();
     let counts = [Receipt::Recorded, Receipt::Duplicate, Receipt::Unknown];
@@ -155,11 +197,14 @@ fn take_labels(operator: &mut Operator, file: &Path, settings: &Settings) -> Res
 }
 
 /// `None` for a line with nothing on it.
-fn parse(line: &str) -> Result<Option<(RecordId, Label)>> {
+fn parse(line: &str) -> Result<Option<(Vec<RecordId>, Label)>> {
     let words = line.split([' ', '\t', ',', ';', '"']).filter(|word| !word.is_empty());
     match words.collect_vec()[..] {
         [] => Ok(None),
-        [id, label] => Ok(Some((id.parse()?, drift::parse_label(label)?))),
+        [ref ids @ .., label] if !ids.is_empty() => Ok(Some((
+            ids.iter().unique().map(|id| id.parse()).try_collect()?,
+            drift::parse_label(label)?,
+        ))),
         _ => anyhow::bail!("expected an id and one of ham, phish or spam"),
     }
 }

@@ -9,6 +9,7 @@ use console::{Style, style};
 use super::common::Common;
 use crate::clock::local_time;
 use crate::drift::{Operator, Reading, State, Status, Stretch};
+use crate::stats::interval::Interval;
 use crate::stats::percent::{bounds, percent};
 use crate::store::Evidence;
 
@@ -52,7 +53,7 @@ fn print(out: &mut impl Write, status: &Status, common: &Common) -> io::Result<(
     }
     writeln!(out)?;
     let header = ["evidence", "state", "flagged", "rate", "95% bounds", "since"].map(str::to_owned);
-    let rows = status.evidence.iter().flat_map(rows);
+    let rows = status.readings().flat_map(rows);
     for [evidence, state, flagged, rate, bounds, since] in [header].into_iter().chain(rows) {
         let line = format!("{evidence:14}{state:17}{flagged:>13} {rate:>6}  {bounds:17}{since}");
         writeln!(out, "{}", line.trim_end())?;
@@ -69,6 +70,7 @@ fn print(out: &mut impl Write, status: &Status, common: &Common) -> io::Result<(
     let (last_day, hosts) =
         (status.traffic.last_day, status.hosts.iter().map(|host| &host.name[..]));
     writeln!(out)?;
+    print_site(out, status)?;
     writeln!(
         out,
         "Target    {}; the alarm tests for {}",
@@ -104,5 +106,24 @@ fn rows(reading: &Reading) -> Vec<[String; 6]> {
     let state = if is_floor { "a floor only" } else { reading.state.into() };
     let mut rows = vec![row(reading.evidence.into(), state, reading.window)];
     rows.extend(reading.rise.map(|rise| row("", "since the rise", rise)));
+    let stale = format!("{} of {}", reading.stale.flagged, reading.stale.messages);
+    rows.extend(
+        (reading.stale.messages > 0).then(|| ["", "stale", &stale, "", "", ""].map(str::to_owned)),
+    );
     rows
+}
+
+fn print_site(out: &mut impl Write, Status { site, miss_rate, .. }: &Status) -> io::Result<()> {
+    let figure = |rate: Interval, of: &str, labels| match rate.estimate.is_nan() {
+        true => "not known until the audit has labels".to_owned(),
+        false => {
+            format!("{} ({}) of {of}, from {labels} labels", percent(rate.estimate), bounds(rate))
+        }
+    };
+    writeln!(out, "Site      {}", figure(site.fpr, "all legitimate mail is flagged", site.labels))?;
+    for own in site.parts.iter().filter(|own| own.share > 0.0) {
+        let (part, rate, share) = (own.part, percent(own.estimate), percent(own.share));
+        writeln!(out, "            {part}: {rate}, on {share} of that mail")?;
+    }
+    writeln!(out, "Misses    {}", figure(miss_rate.rate, "phishing is missed", miss_rate.messages))
 }

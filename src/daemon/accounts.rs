@@ -58,8 +58,8 @@ impl AccountWatch {
             ground: Ground::Rule,
             hit: Some(hit),
         };
-        if let Some(history) = &mut record.history {
-            history.0.matched = format!("the account {account}");
+        if let Some(summary) = &mut record.summary {
+            summary.matched = format!("the account {account}");
         }
     }
 }

@@ -6,7 +6,7 @@ use super::scanner::{Lane, Scanner};
 use super::verification;
 use crate::clock::now;
 use crate::detector::Outline;
-use crate::drift::Clues;
+use crate::drift::{Clues, Lot};
 use crate::mail::{Limit, Message};
 use crate::milter::Mail;
 use crate::pipeline::{Context, Record, Setup};
@@ -29,6 +29,7 @@ pub struct Examination {
     pub context: Context,
     pub skip: Option<Skip>,
     pub findings: Option<Arc<Findings>>,
+    pub lot: Lot,
 }
 
 impl Examined {
@@ -87,7 +88,7 @@ impl Examination {
         match self.skip {
             None => {
                 let (record, message) = setup.receive(|| read(&mail.content), self.context);
-                let clues = Clues::of(&record, &message, &setup);
+                let clues = Clues::of(&record, &message, &setup, self.lot);
                 Examined::Incoming(record, clues)
             }
             Some(Skip::Outgoing) => {
@@ -98,7 +99,10 @@ impl Examination {
                 let sent = Sent::of(sender, recipients, &message, &setup.site);
                 Examined::Outgoing(record, sending, sent)
             }
-            Some(skip) => self.exempt(skip, &Message::glance(&mail.content)),
+            Some(skip) if setup.settings.keeps_history() => {
+                self.exempt(skip, &Message::glance(&mail.content))
+            }
+            Some(skip) => self.exempt(skip, &Message::default()),
         }
     }
 

@@ -86,8 +86,14 @@ impl Filter {
             return vec![Reply::Continue];
         }
         let findings = findings.map(Arc::new);
-        let examination =
-            Examination { mail: mail.clone(), setup: setup.clone(), context, skip, findings };
+        let examination = Examination {
+            mail: mail.clone(),
+            setup: setup.clone(),
+            context,
+            skip,
+            findings,
+            lot: self.monitor.lot(),
+        };
         let replies =
             |record: &Record| replies::of(record, &setup.settings.policy, mail.subject.as_deref());
         forged.before(match examination.run(&self.scanner).await {

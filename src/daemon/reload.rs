@@ -14,6 +14,7 @@ use super::filter::Filter;
 use super::stamp::{Stamp, stamp};
 use crate::pipeline::Setup;
 use crate::settings::{SYSTEM_FILE, Settings, Source};
+use crate::store::installed;
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -46,7 +47,10 @@ impl Reloader {
         }
         let model = settings.model.clone().unwrap_or_else(|| settings.installed_model());
         self.watched.extend(
-            [Some(model), settings.site.knowledge.clone()].into_iter().flatten().map(stamped),
+            [Some(model), Some(settings.shadow_model()), settings.site.knowledge.clone()]
+                .into_iter()
+                .flatten()
+                .map(stamped),
         );
         Ok(settings)
     }
@@ -71,7 +75,7 @@ impl Reloader {
     }
 
     fn reload(&mut self, filter: &Filter) {
-        let outcome = self.settings(Some(filter)).and_then(Setup::load);
+        let outcome = self.settings(Some(filter)).and_then(load);
         let metrics = &filter.metrics;
         let successful = outcome.is_ok();
         match outcome {
@@ -87,6 +91,15 @@ impl Reloader {
         metrics.last_reload_successful.set(successful.into());
         metrics.reloads.with_label_values(&[if successful { "ok" } else { "failed" }]).inc();
     }
+}
+
+/// A model on trial that cannot be read keeps nothing else from loading.
+pub fn load(settings: Settings) -> Result<Setup> {
+    let shadow = installed::shadow(&settings).unwrap_or_else(|error| {
+        tracing::warn!(error = format!("{error:#}"), "shadow_failed");
+        None
+    });
+    Ok(Setup { shadow, ..Setup::load(settings)? })
 }
 
 fn announce_protection(filter: &Filter, announced: &mut bool) {

@@ -21,7 +21,7 @@ use super::follower::Follower;
 use super::listen::{self, Listener, SocketFiles};
 use super::metrics::Metrics;
 use super::monitor::Monitor;
-use super::reload::Reloader;
+use super::reload::{self, Reloader};
 use super::scanner::Scanner;
 use super::{feedback, log};
 use crate::mail::limits::{MAX_MESSAGE_BYTES, TAIL_BYTES};
@@ -62,7 +62,7 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
             .inspect_err(|error| tracing::error!(%address, error = error.to_string(), "no_http"))
             .ok()
     });
-    let filter = Arc::new(filter(Setup::load(settings.clone())?, metrics)?);
+    let filter = Arc::new(filter(reload::load(settings.clone())?, metrics)?);
     let stop_following = Follower::start(Arc::clone(&filter))?;
     let mut lists = BlockLists::default();
     lists.refresh(&filter);

@@ -57,6 +57,10 @@ pub struct Traits {
 pub struct Acquaintance {
     /// The site has known the sender for some time.
     pub is_known: bool,
+    /// The site has written to it.
+    pub is_written_to: bool,
+    /// It has sent authenticated mail in three separate weeks, over 30 days or more.
+    pub is_regular: bool,
     /// It does nothing but what it has long done.
     pub is_as_usual: bool,
     /// Some of that, it has done only in flagged mail.

@@ -136,6 +136,12 @@ impl Features {
         Ok(Self(observations))
     }
 
+    /// Names the message by its words, which neither its route nor the site's settings change.
+    pub fn digest(&self) -> u32 {
+        let mixed = self.own().words.iter().map(|&word| (pair(word.into(), 0) >> 32) as u32);
+        mixed.fold(0, u32::wrapping_add)
+    }
+
     /// The message's own observation.
     pub fn own(&self) -> &Observation {
         static EMPTY: Observation =

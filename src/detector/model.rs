@@ -1,12 +1,14 @@
 //! A frozen detector with its threshold, and the file that holds it.
 //!
 //! A file is `PHISHDM\0`, the format version as a little-endian `u32`, the BLAKE3 hash of the rest,
-//! and then [`Contents`] in postcard. That layout is fixed for version 1: a change to it, other than
-//! a new last variant of an enum, needs a new version beside this one.
+//! and then [`Contents`] in postcard. Version 2 adds [`Seen`] after that, and may have several corrections.
+//! A model that needs neither is written as version 1. A change to a layout, other than a new last
+//! variant of an enum, needs a new version beside these.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -16,9 +18,10 @@ use super::two_stage::{self, TwoStage};
 use super::{Assessment, Features, Score, Site, Verdict, paper};
 use crate::mail::Message;
 use crate::replace::Draft;
+use crate::stats::threshold::share_above;
 
 const MAGIC: &[u8; 8] = b"PHISHDM\0";
-const VERSION: u32 = 1;
+const LATEST_VERSION: u32 = 2;
 /// Well above the largest forest that the study saves.
 const MAX_FILE_BYTES: u64 = 128 << 20;
 
@@ -58,10 +61,39 @@ struct Contents {
     references: Arc<[u8]>,
 }
 
+/// The [digests](Features::digest) of the site's mail that a model was fitted or calibrated on. `None`
+/// if that is not known, so that it may have seen any.
+type Seen = Option<Arc<BTreeSet<u32>>>;
+
+impl Contents {
+    fn corrections(&self) -> usize {
+        match &*self.scorer {
+            Scorer::TwoStage(detector) => detector.site.len(),
+            Scorer::Paper(_) => 0,
+        }
+    }
+
+    /// What a file of version 1 implies.
+    fn seen(&self) -> Seen {
+        (!self.calibration.on_site && self.corrections() == 0).then(Arc::default)
+    }
+
+    /// The format's version, and the payload.
+    fn encode(&self, seen: &Seen) -> (u32, Vec<u8>) {
+        if *seen == self.seen() && self.corrections() <= 1 {
+            (1, encode(self))
+        } else {
+            (2, encode(&(self, seen)))
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Model {
     contents: Contents,
+    seen: Seen,
     id: String,
+    catch_rate: OnceLock<f64>,
 }
 
 impl Model {
@@ -88,16 +120,20 @@ impl Model {
         let Some((version, rest)) = header else { bail!("it is not a phishd model file") };
         let version = u32::from_le_bytes(*version);
         ensure!(
-            version == VERSION,
-            "it has format version {version}, and this release reads {VERSION}; upgrade phishd"
+            (1..=LATEST_VERSION).contains(&version),
+            "it has format version {version}, and this release reads up to {LATEST_VERSION}; upgrade phishd"
         );
         let intact = rest
             .split_first_chunk::<32>()
             .filter(|(checksum, payload)| blake3::hash(payload) == **checksum);
         let (checksum, payload) = intact
             .context("its checksum is wrong, so it is damaged or incomplete; copy it again")?;
-        let contents: Contents =
-            postcard::from_bytes(payload).context("its contents cannot be read")?;
+        let read = || -> Result<(Contents, Seen)> {
+            let (contents, rest) = postcard::take_from_bytes::<Contents>(payload)?;
+            let seen = if version == 1 { contents.seen() } else { postcard::from_bytes(rest)? };
+            Ok((contents, seen))
+        };
+        let (contents, seen) = read().context("its contents cannot be read")?;
         let Calibration { threshold, target_fpr, .. } = contents.calibration;
         ensure!((0.0..=1.0).contains(&threshold.get()), "its threshold is not between 0 and 1");
         ensure!(target_fpr > 0.0 && target_fpr < 1.0, "its target is not between 0 and 1");
@@ -105,12 +141,12 @@ impl Model {
             Scorer::TwoStage(detector) => detector.validate()?,
             Scorer::Paper(detector) => detector.validate()?,
         }
-        Ok(Self { contents, id: short(checksum) })
+        Ok(Self { contents, seen, id: short(checksum), catch_rate: OnceLock::new() })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let payload = encode(&self.contents);
-        [MAGIC, &VERSION.to_le_bytes()[..], blake3::hash(&payload).as_bytes(), &payload].concat()
+        let (version, payload) = self.contents.encode(&self.seen);
+        [MAGIC, &version.to_le_bytes()[..], blake3::hash(&payload).as_bytes(), &payload].concat()
     }
 
     /// Writes the file whole or not at all, so that a daemon watching `path` never sees half of it.
@@ -133,21 +169,33 @@ impl Model {
         description: String,
         references: &[Reference],
     ) -> Self {
-        Self::sealed(Contents {
-            description,
-            calibration,
-            scorer: Arc::new(scorer),
-            references: encode(references).into(),
-        })
+        let (scorer, references) = (Arc::new(scorer), encode(references).into());
+        let contents = Contents { description, calibration, scorer, references };
+        let seen = contents.seen();
+        Self::sealed(contents, seen)
     }
 
-    fn sealed(contents: Contents) -> Self {
-        Self { id: short(blake3::hash(&encode(&contents)).as_bytes()), contents }
+    fn sealed(contents: Contents, seen: Seen) -> Self {
+        let id = short(blake3::hash(&contents.encode(&seen).1).as_bytes());
+        Self { contents, seen, id, catch_rate: OnceLock::new() }
     }
 
     /// The same detector at another threshold.
     pub fn with_calibration(&self, calibration: Calibration) -> Self {
-        Self::sealed(Contents { calibration, ..self.contents.clone() })
+        Self::sealed(Contents { calibration, ..self.contents.clone() }, self.seen.clone())
+    }
+
+    /// Notes that it was made from the mail with these digests, and from `base` if it has one.
+    pub fn made_from(self, base: Option<&Self>, digests: impl IntoIterator<Item = u32>) -> Self {
+        let earlier = base.map_or(Some(Arc::default()), |base| base.seen.clone());
+        let seen =
+            earlier.map(|earlier| Arc::new(earlier.iter().copied().chain(digests).collect()));
+        Self::sealed(self.contents, seen)
+    }
+
+    /// Whether it may have been fitted or calibrated on this message.
+    pub fn has_seen(&self, features: &Features) -> bool {
+        self.seen.as_ref().is_none_or(|seen| seen.contains(&features.digest()))
     }
 
     /// The first twelve hexadecimal digits of the file's checksum.
@@ -178,9 +226,24 @@ impl Model {
         postcard::from_bytes(&self.contents.references).unwrap_or_default()
     }
 
+    /// Whether their [reference scores](Self::reference_scores) are of the same messages.
+    pub fn carries_the_same_as(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(Self::references);
+        !own.is_empty()
+            && own.iter().map(|one| &one.observation).eq(others.iter().map(|one| &one.observation))
+    }
+
     /// The held-out scores of the phishing that the model carries; none for the study's detectors.
     pub fn reference_scores(&self) -> Vec<f64> {
         self.references().iter().map(|reference| two_stage::score(reference.margin).get()).collect()
+    }
+
+    /// The share of the phishing that it carries which it flags; 1 if it carries none.
+    pub fn catch_rate(&self) -> f64 {
+        *self.catch_rate.get_or_init(|| match &self.reference_scores()[..] {
+            [] => 1.0,
+            scores => share_above(scores, self.threshold().get()),
+        })
     }
 
     pub fn assess(&self, message: &Message, site: &Site) -> Assessment {

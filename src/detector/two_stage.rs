@@ -29,8 +29,8 @@ pub struct TwoStage {
     /// For mail with a sender, and for the bare text that some corpora hold.
     pub with_sender: Weighing,
     pub bare: Weighing,
-    /// What adapting to a site has added.
-    pub site: Option<Correction>,
+    /// What each adaptation to a site has added. With one at most, it is encoded as an option is.
+    pub site: Vec<Correction>,
 }
 
 /// A site's own weights for words.
@@ -136,16 +136,6 @@ impl WordWeights {
         }
     }
 
-    pub fn plus(&self, other: &Self) -> Self {
-        let sum = |(own, others): (&i16, &i16)| {
-            f32::from(*own) * self.step + f32::from(*others) * other.step
-        };
-        Self::new(&Linear {
-            weights: self.steps.iter().zip(&other.steps).map(sum).collect(),
-            bias: self.bias + other.bias,
-        })
-    }
-
     /// Summed in integers, so that the order of the words cannot change a score.
     pub fn margin(&self, observation: &Observation) -> f64 {
         let sum: i64 =
@@ -184,7 +174,7 @@ impl TwoStage {
     }
 
     pub fn margin_of(&self, observation: &Observation) -> f64 {
-        let site = self.site.as_ref().map_or(0.0, |site| site.margin(observation));
+        let site: f64 = self.site.iter().map(|site| site.margin(observation)).sum();
         let weighing = self.weighing(observation);
         let margin = weighing.margin(observation, self.words.wording(observation)) + site;
         if weighing.is_decided(observation) { margin.max(DECISIVE.into()) } else { margin }
@@ -221,8 +211,7 @@ impl TwoStage {
     }
 
     pub fn validate(&self) -> anyhow::Result<()> {
-        for words in std::iter::once(&self.words).chain(self.site.as_ref().map(|site| &site.words))
-        {
+        for words in std::iter::once(&self.words).chain(self.site.iter().map(|site| &site.words)) {
             ensure!(words.steps.len() == 1 << WORD_BITS, "it has the wrong number of word weights");
             ensure!(
                 words.step.is_finite() && words.bias.is_finite(),

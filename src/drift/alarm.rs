@@ -20,6 +20,9 @@ const DOMAIN_SPACING: f64 = 10.0;
 /// The least gap between those two, in the same unit, so that they cannot pass for a burst.
 const DOMAIN_GAP: f64 = 0.25;
 
+/// A regular sender's false alarms that follow each other within this, in the same unit, count once.
+const BURST: f64 = 0.05;
+
 /// The rate that the alarm tests for, and that `ok` rules out.
 pub fn limit(target: f64) -> f64 {
     (2.0 * target).min((1.0 + target) / 2.0)
@@ -34,7 +37,11 @@ pub(crate) struct Rise {
 
 #[derive(Clone, Debug)]
 pub struct Alarm {
-    target: f64,
+    limit: f64,
+    /// In messages: the least gap between a domain's false alarms, and the span that holds two.
+    gap: usize,
+    spacing: usize,
+    domains_needed: usize,
     test: ShiryaevRoberts,
     trials: usize,
     /// For each domain, the positions from which its two places are free again.
@@ -49,7 +56,10 @@ pub struct Alarm {
 impl Alarm {
     pub fn new(target: f64) -> Self {
         Self {
-            target,
+            limit: limit(target),
+            gap: (DOMAIN_GAP / target) as usize,
+            spacing: (DOMAIN_SPACING / target) as usize,
+            domains_needed: DOMAINS_NEEDED,
             test: ShiryaevRoberts::default(),
             trials: 0,
             places: FxHashMap::default(),
@@ -60,12 +70,30 @@ impl Alarm {
         }
     }
 
+    /// For regular senders, at the rate `bar`. Until labels bear it out it is only a warning, so all
+    /// that is kept out is a burst, such as the copies of one newsletter.
+    pub(super) fn of_regulars(target: f64, bar: f64) -> Self {
+        let gap = (BURST / target) as usize;
+        Self { limit: bar, gap, spacing: gap, domains_needed: 1, ..Self::new(target) }
+    }
+
+    pub(super) fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    pub(super) fn after(&self, trials: &[Trial]) -> Self {
+        let mut alarm = self.clone();
+        trials.iter().for_each(|trial| alarm.push(trial));
+        alarm
+    }
+
     /// Takes the next legitimate message, in order of arrival.
     pub fn push(&mut self, trial: &Trial) {
-        let (position, limit) = (self.trials, limit(self.target));
+        let (position, limit) = (self.trials, self.limit);
         self.trials += 1;
         if !trial.flagged || self.admit(trial.domain, position) {
-            self.test.observe(position, trial.flagged, trial.chance_of_flag(limit));
+            let part = trial.part_of_heaviest();
+            self.test.observe(position, trial.flagged, trial.chance_of_flag(limit), part);
         }
         if let Some(began) = self.widespread_rise() {
             let began = self.rise.map_or(began.max(self.settled), |rise| rise.began);
@@ -97,11 +125,10 @@ impl Alarm {
         if position < places[0] {
             return false;
         }
-        let after = |false_alarms: f64| position + (false_alarms / self.target) as usize;
-        *places = [places[1].max(after(DOMAIN_GAP)), after(DOMAIN_SPACING)];
+        *places = [places[1].max(position + self.gap), position + self.spacing];
         self.domains.retain(|&(other, _)| other != domain);
         self.domains.push((domain, position));
-        if self.domains.len() > DOMAINS_NEEDED {
+        if self.domains.len() > self.domains_needed {
             self.domains.remove(0);
         }
         true
@@ -109,7 +136,8 @@ impl Alarm {
 
     fn widespread_rise(&self) -> Option<usize> {
         self.test.rise().filter(|&began| {
-            self.domains.len() == DOMAINS_NEEDED && self.domains.iter().all(|&(_, at)| at >= began)
+            self.domains.len() == self.domains_needed
+                && self.domains.iter().all(|&(_, at)| at >= began)
         })
     }
 }
@@ -161,7 +189,7 @@ mod tests {
     fn a_sample_rich_in_flagged_mail_is_judged_by_its_weights() {
         let every_third_flagged = |clean| {
             let weights = Weights { flagged: 1.0, clean };
-            (0..3000).map(move |n| Trial { flagged: n % 3 == 0, domain: n, weights })
+            (0..3000).map(move |n| Trial::new(n % 3 == 0, n).weighing(weights))
         };
         // One flagged for two clean is 0.5% when a clean one stands for 100, and 11% for 4.
         assert_eq!(until_raised(every_third_flagged(100.0)), None);

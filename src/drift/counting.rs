@@ -6,31 +6,60 @@ use anyhow::Result;
 use itertools::{Itertools, izip};
 use rustc_hash::FxHashSet;
 
-use super::audit;
+use super::excerpt;
 use super::known_good::{Candidate, Cap, Tallies, left_by};
+use super::sampler::{Draw, Lot};
 use crate::corpus::Label;
 use crate::detector::Features;
 use crate::mail::Message;
 use crate::pipeline::{Context, Record, RecordId, Setup};
 use crate::senders::{HashKey, Sent};
-use crate::stats::threshold::Weights;
-use crate::store::{Entry, Evidence, Excerpt, Store, StoredRecord, Volume};
+use crate::store::{Entry, Evidence, Excerpt, Part, Store, StoredRecord, Volume};
 
 /// What the monitor needs of a message besides its record. It is taken while the message is in hand.
 #[derive(Default)]
 pub struct Clues {
     pub sender: String,
+    pub part: Part,
+    /// Whether it can be evidence as a regular sender's.
+    pub is_regular: bool,
+    /// As its entries have it.
+    pub score: f64,
     pub candidate: Option<Candidate>,
-    pub excerpt: Excerpt,
+    pub drawn: Option<Draw>,
+    /// Only mail that may need a label has one.
+    pub excerpt: Option<Box<Excerpt>>,
+    /// Whether the model on trial flags it.
+    pub shadow: Option<bool>,
 }
 
 impl Clues {
-    pub fn of(record: &Record, message: &Message, setup: &Setup) -> Self {
+    pub fn of(record: &Record, message: &Message, setup: &Setup, lot: Lot) -> Self {
+        let Some(assessment) = record.as_evidence() else { return Self::default() };
         let Context { sender, authentication, .. } = &record.context;
+        let part = match record.recalled.first().filter(|_| record.is_aligned()) {
+            Some((_, known)) if known.is_written_to => Part::Conversation,
+            Some((_, known)) if known.is_regular => Part::Regular,
+            _ => Part::Stranger,
+        };
+        let (is_allowed, flagged) = (record.is_allowed(), record.id.flagged());
+        let score = if is_allowed { Entry::ALLOWED } else { assessment.score.get() };
+        let drawn = lot.draw(part, score, flagged);
+        // With the audit off no text is kept, so nothing could settle a doubt.
+        let is_regular = part == Part::Regular && setup.settings.monitor.audit_per_day > 0;
+        let needs_label = drawn.is_some() || flagged && is_regular;
+        let shadow = setup.shadow.as_ref().and_then(|model| {
+            Some(model.score_features(&assessment.features)? > model.threshold() && !is_allowed)
+        });
         Self {
             sender: message.from.first().map(|from| from.address.clone()).unwrap_or_default(),
+            part,
+            is_regular,
+            score,
             candidate: authentication.as_ref().and_then(|own| Candidate::of(sender, message, own)),
-            excerpt: audit::excerpt(message, setup.settings.monitor.keep_text),
+            drawn,
+            excerpt: needs_label.then(|| Box::new(excerpt::of(record, message, part, setup))),
+            shadow,
         }
     }
 }
@@ -39,20 +68,15 @@ impl Clues {
 pub struct Incoming {
     pub id: RecordId,
     pub fingerprint: i64,
-    pub score: f64,
     pub clues: Clues,
-    pub drawn: Option<Weights>,
     pub features: Features,
 }
 
 impl Incoming {
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        let Clues { sender, candidate, excerpt } = &self.clues;
-        let texts = [sender, &excerpt.sender, &excerpt.subject, &excerpt.text]
-            .into_iter()
-            .chain(&excerpt.link_hosts);
-        let texts: usize = texts.map(String::len).sum();
+        let Clues { sender, candidate, excerpt, .. } = &self.clues;
+        let texts = sender.len() + excerpt.as_ref().map_or(0, |excerpt| excerpt.bytes());
         size_of::<Self>()
             + texts
             + self.features.bytes()
@@ -71,7 +95,8 @@ pub struct Batch {
 }
 
 pub struct Written {
-    pub known_good: Vec<Entry>,
+    /// Each with the verdict of the model on trial.
+    pub known_good: Vec<(Entry, Option<bool>)>,
     pub capped: usize,
     /// Rows added to the tables that have a bound.
     pub rows: usize,
@@ -103,27 +128,32 @@ impl Batch {
         let (mut known_good, mut drawn) = (Vec::new(), Vec::new());
         let (mut features, mut excerpts) = (Vec::new(), Vec::new());
         for (mail, kind) in self.incoming.iter().zip(kinds) {
-            let &Incoming { id, fingerprint, score, .. } = mail;
-            let is_authenticated =
-                mail.clues.candidate.as_ref().is_some_and(|own| own.authenticated);
-            let entry = |evidence, weights, label| Entry {
-                id,
-                evidence,
-                fingerprint,
-                score,
-                domain: key.domain(&mail.clues.sender),
-                weights,
-                label,
-                is_vouched: evidence == Evidence::Reply && is_authenticated,
+            let &Incoming { id, fingerprint, ref clues, .. } = mail;
+            let entry = |evidence| Entry {
+                score: clues.score,
+                domain: key.domain(&clues.sender),
+                part: clues.part,
+                ..Entry::bare(id, evidence, fingerprint)
             };
-            known_good.extend(kind.map(|kind| entry(kind, Weights::EQUAL, Some(Label::Ham))));
-            drawn.extend(mail.drawn.map(|weights| entry(Evidence::Audit, weights, None)));
-            excerpts.extend(mail.drawn.map(|_| (id, &mail.clues.excerpt)));
-            if mail.drawn.is_some() || (kind.is_some() && known_good.len() <= with_features) {
+            let is_in_doubt = kind == Some(Evidence::Regular) && id.flagged();
+            let is_authenticated = clues.candidate.as_ref().is_some_and(|own| own.authenticated);
+            known_good.extend(kind.map(|kind| {
+                let label = (!is_in_doubt).then_some(Label::Ham);
+                let is_vouched = kind == Evidence::Reply && is_authenticated;
+                (Entry { label, is_vouched, ..entry(kind) }, clues.shadow)
+            }));
+            drawn.extend(clues.drawn.map(|Draw { heaviest, weight }| Entry {
+                weights: heaviest,
+                own_weight: Some(weight),
+                ..entry(Evidence::Audit)
+            }));
+            let needs_label = clues.drawn.is_some() || is_in_doubt;
+            excerpts.extend(clues.excerpt.as_deref().filter(|_| needs_label).map(|own| (id, own)));
+            if needs_label || (kind.is_some() && known_good.len() <= with_features) {
                 features.push((id, mail.features.to_bytes()));
             }
         }
-        store.put_entries(known_good.iter().chain(&drawn)).await?;
+        store.put_entries(known_good.iter().map(|(entry, _)| entry).chain(&drawn)).await?;
         store.put_features(features).await?;
         store.put_excerpts(&excerpts).await?;
         store.add_volumes(&self.volumes).await?;
@@ -153,10 +183,15 @@ impl Batch {
 
         let matches =
             izip!(&self.incoming, candidates, &claims).map(|(mail, candidate, claims)| {
-                let &(answered, _) = claims.iter().find(|(_, hash)| found.contains(hash))?;
-                let kind =
-                    if answered.is_some() { Evidence::Reply } else { Evidence::Correspondent };
-                Some((kind, candidate?.caps(&key, answered, mail.id.at(), daily_cap)))
+                let (candidate, at) = (candidate?, mail.id.at());
+                match claims.iter().find(|(_, hash)| found.contains(hash)) {
+                    Some(&(answered, _)) => {
+                        let kind = answered.map_or(Evidence::Correspondent, |_| Evidence::Reply);
+                        Some((kind, candidate.caps(&key, answered, at, daily_cap)))
+                    }
+                    None => (mail.clues.is_regular)
+                        .then(|| (Evidence::Regular, candidate.regular_caps(&key, at, daily_cap))),
+                }
             });
         let matches = matches.collect_vec();
         let caps = matches.iter().flatten().map(|(_, caps)| &caps[..]).collect_vec();

@@ -5,56 +5,24 @@
 //! is still acceptable. AUC is shown but decides nothing: 0.89 can mean a fifth caught.
 
 use serde::Serialize;
+use strum::IntoStaticStr;
 
 use super::alarm::limit;
 use super::reading::window_size;
-use super::sample;
+use super::sample::{OWN_PHISH, Sample, highest};
+use crate::pipeline::Setup;
 use crate::stats::interval::{Interval, Share, TAIL};
 use crate::stats::roc::weighted_auc;
 use crate::stats::threshold::Group;
 
 /// A first sample this large shows a ranking that has collapsed.
-const FIRST_LABELS: usize = 50;
+pub(super) const FIRST_LABELS: usize = 50;
 
-/// The site's own phishing is preferred to the model's once there is this much of it, and it puts
-/// the present catch rate within an interval this wide.
-const OWN_PHISH: (usize, f64) = (20, 0.45);
-
-/// Labelled scores, picked without a look at them or at recorded chances.
-#[derive(Clone, Debug)]
-pub struct Sample {
-    pub(crate) ham: Vec<Group>,
-    phish: Group,
-    reference: Group,
-    /// The audit labels that an open warning asks for.
-    pub(crate) labels_to_answer: usize,
-}
-
-impl Sample {
-    pub fn unweighted(ham: &[f64], phish: &[f64]) -> Self {
-        Self::new(vec![Group::unweighted(ham)], Group::unweighted(phish))
-    }
-
-    pub(crate) fn new(mut ham: Vec<Group>, phish: Group) -> Self {
-        ham.retain(|group| !group.is_empty());
-        Self { ham, phish, reference: Group::unweighted(&[]), labels_to_answer: 0 }
-    }
-
-    /// Adds the scores of the model's held-out phishing, which stand in for the site's own.
-    pub fn with_reference(self, scores: &[f64]) -> Self {
-        Self { reference: Group::unweighted(scores), ..self }
-    }
-
-    pub(crate) fn ham_count(&self) -> usize {
-        self.ham.iter().map(Group::len).sum()
-    }
-
-    fn needs_reference(&self, threshold: f64) -> bool {
-        let Interval { lower, upper, .. } = self.phish.above(threshold).interval();
-        !self.reference.is_empty()
-            && (self.phish.len() < OWN_PHISH.0 || upper - lower > OWN_PHISH.1)
-    }
-}
+const HOLDS: &str = "False alarms are over the target, but the ranking holds.";
+const FAILS: &str =
+    "False alarms are over the target, and a threshold that meets it would catch too little.";
+const UNDECIDED: &str =
+    "False alarms are over the target, and the sample does not yet show whether the ranking holds.";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Goal {
@@ -64,24 +32,59 @@ pub struct Goal {
     pub min_catch_rate: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case", tag = "remedy")]
-pub enum Remedy {
-    Healthy,
-    Recalibrate { threshold: f64 },
-    Retrain,
-    LabelMore { labels_needed: usize },
+impl Goal {
+    pub fn of(setup: &Setup) -> Self {
+        let min_catch_rate = setup.settings.monitor.min_catch_rate;
+        Self { threshold: setup.model.threshold().get(), target: setup.target(), min_catch_rate }
+    }
 }
 
-impl Remedy {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Healthy => "healthy",
-            Self::Recalibrate { .. } => "recalibrate",
-            Self::Retrain => "retrain",
-            Self::LabelMore { .. } => "label_more",
-        }
+#[derive(Clone, Debug, IntoStaticStr, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "remedy")]
+#[strum(serialize_all = "snake_case")]
+pub enum Remedy {
+    Healthy,
+    Allow {
+        allow: Vec<String>,
+    },
+    Recalibrate {
+        threshold: f64,
+    },
+    /// It cannot be checked before that many more labels, unless that is 0.
+    Retrain {
+        labels_needed: usize,
+    },
+    LabelMore {
+        labels_needed: usize,
+    },
+    /// Nothing passed its check.
+    None,
+}
+
+/// Before any model is fitted.
+const RETRAIN: Remedy = Remedy::Retrain { labels_needed: 0 };
+
+/// What a new model or threshold does to the sample.
+#[derive(Clone, Debug, Serialize)]
+pub struct Checked {
+    /// For the kind of evidence that comes off worst.
+    pub fpr: Interval,
+    pub caught: Interval,
+}
+
+impl Checked {
+    pub(super) fn at(sample: &Sample, goal: Goal) -> Self {
+        let rates = sample.ham.iter().map(|group| group.above(goal.threshold).interval());
+        let fpr =
+            rates.max_by(|a, b| a.lower.total_cmp(&b.lower).then(b.upper.total_cmp(&a.upper)));
+        let caught = catch_rate(sample.phish(goal.threshold), goal.threshold);
+        Self { fpr: fpr.unwrap_or(Interval::UNKNOWN), caught }
     }
+}
+
+fn catch_rate((phish, reach): (&Group, f64), threshold: f64) -> Interval {
+    let Interval { estimate, lower, upper } = phish.above(threshold).interval();
+    Interval { estimate: reach * estimate, lower: reach * lower, upper: reach * upper }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -103,21 +106,26 @@ pub struct Diagnosis {
     /// run from 0 to the catch rate at the most hopeful threshold.
     pub catch_at_target: Interval,
     pub auc: Option<f64>,
+    /// For a remedy that makes a model.
+    pub checked: Option<Checked>,
+    /// Whether all that is open is how much a new threshold would catch.
+    #[serde(skip)]
+    pub(super) is_undecided: bool,
 }
 
 pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
     let Goal { threshold, target, .. } = goal;
     let reference_phish = sample.needs_reference(threshold);
-    let phish = if reference_phish { &sample.reference } else { &sample.phish };
-    let catch_at = |threshold| phish.above(threshold).interval();
+    let (phish, reach) = sample.phish(threshold);
+    let catch_at = |threshold| catch_rate((phish, reach), threshold);
     let deciding = deciding_group(&sample.ham, goal);
     let fpr = deciding.map_or(Share::default(), |group| group.above(threshold));
 
-    let calibrated = sample::threshold(&sample.ham, Some(threshold), target);
-    let at_best = catch_at(sample::highest(&sample.ham, |group| group.most_hopeful(target))).upper;
+    let calibrated = sample.threshold(Some(threshold), target);
+    let at_best = catch_at(highest(&sample.ham, |group| group.most_hopeful(target))).upper;
     let catch_at_target = calibrated.map(catch_at).unwrap_or_else(|_| {
-        let plain = deciding.map(|_| sample::highest(&sample.ham, |group| group.plain(target)));
-        let estimate = plain.map_or(f64::NAN, |threshold| phish.above(threshold).estimate());
+        let plain = deciding.map(|_| sample.plain_threshold(target));
+        let estimate = plain.map_or(f64::NAN, |threshold| catch_at(threshold).estimate);
         Interval { estimate, lower: 0.0, upper: at_best }
     });
 
@@ -125,7 +133,7 @@ pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
         None => (label(FIRST_LABELS), "There is no labelled legitimate mail yet."),
         Some(_) if is_fine(fpr, target) && sample.labels_to_answer > 0 => (
             label(sample.labels_to_answer),
-            "The evidence so far is fine, but the last day's mail has changed and needs an audit.",
+            "The evidence so far is fine, but only an audit of newer mail can end the warning or alarm.",
         ),
         Some(_) if is_fine(fpr, target) => {
             (Remedy::Healthy, "False alarms are under twice the target.")
@@ -140,12 +148,30 @@ pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
             label(OWN_PHISH.0),
             "False alarms are over the target. Judging the ranking takes labelled phishing.",
         ),
+        // A decisive signal flags at any threshold, and `calibrate` refuses to lose the carried phishing.
+        Some(_)
+            if calibrated.is_ok_and(|at| {
+                let is_left = |group: &Group| group.above(at).estimate() > limit(target);
+                sample.ham.iter().any(is_left) || sample.carried(at) < goal.min_catch_rate
+            }) =>
+        {
+            (RETRAIN, FAILS)
+        }
         Some(group) => {
             let ranking = Ranking { calibrated, caught: catch_at_target, at_best };
             ranking.remedy(group.len(), goal)
         }
     };
+    let checked = match remedy {
+        Remedy::Recalibrate { threshold } => Some(Checked {
+            caught: catch_at_target,
+            ..Checked::at(sample, Goal { threshold, ..goal })
+        }),
+        _ => None,
+    };
     Diagnosis {
+        checked,
+        is_undecided: reason == UNDECIDED,
         remedy,
         reason,
         ham: sample.ham_count(),
@@ -155,7 +181,7 @@ pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
         covers: deciding.map_or("no mail", |group| group.covers),
         catch_now: catch_at(threshold),
         catch_at_target,
-        auc: deciding.and_then(|group| weighted_auc(group.scores(), phish.scores())),
+        auc: deciding.and_then(|group| weighted_auc(&group.scores(), &phish.scores())),
     }
 }
 
@@ -194,13 +220,10 @@ impl Ranking {
         ham: usize,
         Goal { target, min_catch_rate, .. }: Goal,
     ) -> (Remedy, &'static str) {
-        const HOLDS: &str = "False alarms are over the target, but the ranking holds.";
-        const FAILS: &str = "False alarms are over the target, and a threshold that meets it \
-                             would catch too little.";
         // With a full window more labels would hardly move the threshold, so the estimate decides.
         let is_full = ham >= window_size(target);
         match self.calibrated {
-            _ if self.at_best < min_catch_rate => (Remedy::Retrain, FAILS),
+            _ if self.at_best < min_catch_rate => (RETRAIN, FAILS),
             Err(more) => (
                 label(more),
                 "False alarms are over the target. The ranking may hold, but a threshold with a \
@@ -212,12 +235,8 @@ impl Ranking {
             Ok(threshold) if is_full && self.caught.estimate >= min_catch_rate => {
                 (Remedy::Recalibrate { threshold }, HOLDS)
             }
-            Ok(_) if is_full => (Remedy::Retrain, FAILS),
-            Ok(_) => (
-                label(ham.min(window_size(target) - ham)),
-                "False alarms are over the target, and the sample does not yet show whether the \
-                 ranking holds.",
-            ),
+            Ok(_) if is_full => (RETRAIN, FAILS),
+            Ok(_) => (label(ham.min(window_size(target) - ham)), UNDECIDED),
         }
     }
 }
@@ -255,7 +274,7 @@ mod tests {
 
     #[test]
     fn a_small_sample_shows_a_collapsed_ranking() {
-        assert_eq!(remedy(&spread(25, 0.3, 1.0), &spread(25, 0.4, 1.0)), Remedy::Retrain);
+        assert_eq!(remedy(&spread(25, 0.3, 1.0), &spread(25, 0.4, 1.0)), RETRAIN);
     }
 
     #[test]
@@ -263,7 +282,7 @@ mod tests {
         let ham = [spread(850, 0.0, 0.6), spread(150, 0.6, 0.98)].concat();
         let diagnosis = diagnose(&Sample::unweighted(&ham, &spread(200, 0.7, 1.0)), GOAL);
         assert!(diagnosis.auc.unwrap() > 0.89);
-        assert_eq!(diagnosis.remedy, Remedy::Retrain);
+        assert_eq!(diagnosis.remedy, RETRAIN);
     }
 
     #[test]
@@ -271,16 +290,16 @@ mod tests {
         let (ham, reference) = (spread(700, 0.3, 0.8), spread(500, 0.9, 1.0));
         assert_eq!(remedy(&ham, &[]), label(20));
         let with = |phish: &[f64]| {
-            diagnose(&Sample::unweighted(&ham, phish).with_reference(&reference), GOAL).remedy
+            diagnose(&Sample::unweighted(&ham, phish).with_reference(&reference, 1.0), GOAL).remedy
         };
         assert!(matches!(with(&[0.6; 3]), Remedy::Recalibrate { .. }));
-        assert_eq!(with(&[0.6; 30]), Remedy::Retrain);
+        assert_eq!(with(&[0.6; 30]), RETRAIN);
     }
 
     #[test]
     fn one_kind_of_mail_in_trouble_outweighs_plenty_that_is_fine() {
         let ham = vec![Group::unweighted(&[0.1; 4000]), Group::unweighted(&spread(30, 0.4, 1.0))];
         let sample = Sample::new(ham, Group::unweighted(&spread(40, 0.5, 1.0)));
-        assert_eq!(diagnose(&sample, GOAL).remedy, Remedy::Retrain);
+        assert_eq!(diagnose(&sample, GOAL).remedy, RETRAIN);
     }
 }

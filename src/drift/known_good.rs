@@ -124,6 +124,12 @@ impl Candidate {
         [domain, campaign].into_iter().chain(copies).chain(thread).collect()
     }
 
+    /// The same for a regular sender, who must not use up the room of his domain's correspondents.
+    pub(crate) fn regular_caps(&self, key: &HashKey, at: i64, daily_cap: u32) -> Vec<Cap> {
+        let apart = |cap: Cap| Cap { hash: cap.hash ^ 1, ..cap };
+        self.caps(key, None, at, daily_cap).into_iter().map(apart).collect()
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         text_bytes(self.message_id.iter().chain(&self.ancestors).chain([&self.sender]))
     }

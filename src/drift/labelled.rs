@@ -1,20 +1,13 @@
-//! Stored mail with its labels, for training and for setting a threshold.
+//! Stored mail with its labels, for training.
 
-use std::collections::HashSet;
-
-use anyhow::{Result, anyhow, ensure};
-
-use super::diagnosis::Sample;
-use super::sample;
 use crate::corpus::Label;
-use crate::detector::{Calibration, Features, Score};
+use crate::detector::Features;
 use crate::pipeline::RecordId;
-use crate::stats::percent::percent;
-use crate::stats::threshold::Group;
 use crate::store::{Entry, Evidence};
 
 /// A stored message with its latest label.
 pub struct Labelled {
+    pub id: RecordId,
     pub features: Features,
     /// Ham or phish.
     pub label: Label,
@@ -27,33 +20,26 @@ pub struct Labelled {
     pub weight: f64,
     /// A keyed hash of the sender's domain, or 0 if that is not known.
     pub domain: i64,
-    /// The kinds of evidence, with its weight in each, by which it stands for the mail to come.
-    pub(super) current: Vec<(Evidence, f64)>,
 }
 
 impl Labelled {
-    /// `None` unless the message is ham or phish. `current` holds the evidence that stands for the mail to come.
-    pub(super) fn of(
-        entries: &[Entry],
-        features: Features,
-        current: &HashSet<(RecordId, Evidence)>,
-    ) -> Option<Self> {
+    /// `None` unless the message is ham or phish.
+    pub(super) fn of(entries: &[Entry], features: Features) -> Option<Self> {
         let latest = entries.iter().max_by_key(|entry| precedence(entry))?;
         let label = latest.label.filter(|&label| label != Label::Spam)?;
         let fair =
             entries.iter().filter(|e| e.evidence != Evidence::Report && e.label == Some(label));
         let weight = fair.map(Entry::weight).reduce(f64::min);
-        let current = entries.iter().filter(|e| current.contains(&(e.id, e.evidence)));
         let is_sure =
             |e: &Entry| e.label == Some(label) && (e.is_vouched || e.evidence == Evidence::Audit);
         Some(Labelled {
+            id: latest.id,
             features,
             label,
             picked_without_score: weight.is_some(),
             may_teach: label == Label::Phish || entries.iter().any(is_sure),
             weight: weight.unwrap_or(1.0),
             domain: latest.domain,
-            current: current.map(|entry| (entry.evidence, entry.weight())).collect(),
         })
     }
 }
@@ -66,31 +52,6 @@ fn precedence(entry: &Entry) -> u8 {
         (Evidence::Audit, _) => 3,
         (Evidence::Report, Some(Label::Spam)) => 0,
         (Evidence::Report, _) => 2,
-        (Evidence::Reply | Evidence::Correspondent, _) => 1,
+        (Evidence::Reply | Evidence::Correspondent | Evidence::Regular, _) => 1,
     }
-}
-
-/// A threshold from `scores`, one for each of `labelled`, by a model that was not fitted to them.
-pub fn calibration(labelled: &[Labelled], scores: &[f64], target: f64) -> Result<Calibration> {
-    ensure!(labelled.len() == scores.len(), "each stored message needs one score");
-    let group = |evidence| {
-        Group::new(labelled.iter().zip(scores).flat_map(|(mail, &score)| {
-            let own = mail.current.iter().filter(move |&&(kind, _)| kind == evidence);
-            own.map(move |&(_, weight)| (score, weight))
-        }))
-    };
-    calibrate(&Sample::new(Evidence::FAIR.map(group).into(), Group::unweighted(&[])), None, target)
-}
-
-pub(super) fn calibrate(sample: &Sample, current: Option<f64>, target: f64) -> Result<Calibration> {
-    let ham = sample.ham_count();
-    let threshold = sample::threshold(&sample.ham, current, target).map_err(|more| {
-        anyhow!(
-            "the store has {ham} recent legitimate messages that were picked without the score, \
-             and a target of {} takes about {more} more; label them with `phishd review`, wait \
-             for replies, or raise the target",
-            percent(target)
-        )
-    })?;
-    Ok(Calibration { threshold: Score::new(threshold), target_fpr: target, ham, on_site: true })
 }

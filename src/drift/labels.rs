@@ -2,7 +2,7 @@
 //!
 //! A user's report changes nothing but the message's `report` entry, so users can neither raise an
 //! alarm nor quiet one. The operator's feedback also corrects the entries that have a label. Only
-//! review gives an audit sample its first, since feedback comes for mail that was misjudged.
+//! review gives a waiting message its first, since feedback comes for mail that was misjudged.
 
 use anyhow::{Context, Result};
 use itertools::{Itertools, iproduct};
@@ -14,7 +14,6 @@ use crate::corpus::Label;
 use crate::detector::Verdict;
 use crate::pipeline::RecordId;
 use crate::senders::HashKey;
-use crate::stats::threshold::Weights;
 use crate::store::{Entry, Evidence, Report, Store};
 
 /// A mail store runs under one account and names its users itself, so the account has a cap too:
@@ -23,9 +22,17 @@ const USERS_OF_AN_ACCOUNT: u32 = 20;
 
 #[derive(Clone)]
 pub enum Labeller {
-    Auditor,
+    /// With the first and the number of the near copies that take the one answer.
+    Auditor {
+        first: RecordId,
+        copies: u32,
+    },
     Operator,
-    User { account: u32, name: String, daily_cap: u32 },
+    User {
+        account: u32,
+        name: String,
+        daily_cap: u32,
+    },
 }
 
 #[derive(Clone)]
@@ -129,7 +136,7 @@ impl Submission {
         store.put_entries(&confirmed).await?;
         // A duplicate brings them too, since the first report may have been a bare id.
         store.put_features(self.id.zip(features).filter(|_| receipt.is_accepted())).await?;
-        if let Some(sample) = changed.iter().find(|entry| entry.evidence == Evidence::Audit) {
+        if let (Some(sample), Labeller::Auditor { .. }) = (changed.first(), &self.by) {
             store.drop_excerpt(sample.id).await?;
         }
         for counter in self.counters(&changed, receipt).map(Counter::name).sorted() {
@@ -150,22 +157,42 @@ impl Submission {
     async fn changes(&self, store: &mut Store) -> Result<Option<Vec<Entry>>> {
         let (Some(id), label, by) = (self.id, self.label, &self.by) else { return Ok(None) };
         let mut entries = store.entries_of(id).await?;
-        let own = if matches!(by, Labeller::Auditor) { Evidence::Audit } else { Evidence::Report };
-        if !entries.iter().any(|entry| entry.evidence == own) {
+        // Copies count as from one domain, so that one wrong answer cannot pass for a widespread rise.
+        let copies = match *by {
+            Labeller::Auditor { first, copies } => {
+                Some((copies, store.entries_of(first).await?.first().map(|first| first.domain)))
+            }
+            _ => None,
+        };
+        let has = |evidence| entries.iter().any(|entry| entry.evidence == evidence);
+        // A label on a regular sender's mail is also kept as a report, which no other mail pushes out.
+        let own = match copies {
+            Some(_) if has(Evidence::Audit) => Evidence::Audit,
+            Some(_) if !(has(Evidence::Regular) && id.flagged()) => return Ok(None),
+            _ => Evidence::Report,
+        };
+        if !has(own) {
             let report = match entries.first() {
-                _ if own == Evidence::Audit => None,
                 Some(&other) => Some(other),
                 None => issued(store, id).await?,
             };
             let Some(report) = report else { return Ok(None) };
-            entries.push(Entry { evidence: own, weights: Weights::EQUAL, label: None, ..report });
+            let Entry { score, domain, part, fingerprint, .. } = report;
+            entries.push(Entry { score, domain, part, ..Entry::bare(id, own, fingerprint) });
         }
         let corrects = !matches!(by, Labeller::User { .. });
-        entries.retain(|entry| entry.evidence == own || (corrects && entry.label.is_some()));
+        entries.retain(|entry| {
+            entry.evidence == own || copies.is_some() || (corrects && entry.label.is_some())
+        });
         // Phishing's victims take it for ham, so only the operator takes that label back.
         let yields = |old| old != label && (corrects || old != Label::Phish);
         entries.retain(|entry| entry.label.is_none_or(yields));
-        let relabel = |entry| Entry { label: Some(label), is_vouched: corrects, ..entry };
+        let relabel = |entry: Entry| {
+            let is_asked = entry.label.is_none() || entry.evidence == own;
+            let (copies, domain) = copies.filter(|_| is_asked).unwrap_or((entry.copies, None));
+            let domain = domain.unwrap_or(entry.domain);
+            Entry { label: Some(label), is_vouched: corrects, copies, domain, ..entry }
+        };
         Ok(Some(entries.into_iter().map(relabel).collect()))
     }
 
@@ -180,10 +207,10 @@ impl Submission {
     fn counters(&self, changed: &[Entry], receipt: Receipt) -> impl Iterator<Item = Counter> {
         let known_good = changed
             .iter()
-            .filter(|entry| matches!(entry.evidence, Evidence::Audit | Evidence::Report))
+            .filter(|entry| !matches!(entry.evidence, Evidence::Reply | Evidence::Correspondent))
             .filter(|entry| entry.label == Some(Label::Ham))
             .map(|entry| Counter::KnownGood(entry.evidence, entry.id.flagged()));
-        let is_feedback = !matches!(self.by, Labeller::Auditor);
+        let is_feedback = !matches!(self.by, Labeller::Auditor { .. });
         known_good.chain(is_feedback.then_some(Counter::Feedback(self.label, receipt)))
     }
 
@@ -191,7 +218,7 @@ impl Submission {
     fn report(&self, store: &Store, at: i64) -> Option<Report> {
         let (id, key) = (self.id?, HashKey(store.key));
         let reporter = match &self.by {
-            Labeller::Auditor => return None,
+            Labeller::Auditor { .. } => return None,
             Labeller::Operator => Report::OPERATOR,
             Labeller::User { name, .. } if name.is_empty() => key.hash(&[b"reporter", &id.bytes()]),
             Labeller::User { name, .. } => key.hash(&[b"reporter", name.as_bytes()]),
@@ -217,15 +244,5 @@ impl Submission {
 /// A bare entry for `id`, if one of the daemons signed it.
 async fn issued(store: &mut Store, id: RecordId) -> Result<Option<Entry>> {
     let issuer = store.issuer(id.issuer()).await?.filter(|(secret, _)| id.is_signed_with(secret));
-    let (evidence, weights) = (Evidence::Report, Weights::EQUAL);
-    Ok(issuer.map(|(_, fingerprint)| Entry {
-        id,
-        evidence,
-        fingerprint,
-        score: 0.0,
-        domain: 0,
-        weights,
-        label: None,
-        is_vouched: false,
-    }))
+    Ok(issuer.map(|(_, fingerprint)| Entry::bare(id, Evidence::Report, fingerprint)))
 }

@@ -1,4 +1,8 @@
-//! A copy in memory of the evidence for one fingerprint, and what follows from it.
+//! A copy in memory of the evidence, and which of it speaks for one host's model.
+//!
+//! Evidence from under the host's own fingerprint does. So does evidence from under another model, once
+//! the host's has scored it, if the features were taken the same way and the model was not made from
+//! it. All else is stale.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +10,19 @@ use anyhow::Result;
 use itertools::Itertools;
 use strum::VariantArray;
 
-use super::diagnosis::Sample;
-use super::reading::{self, Reading, State};
-use super::sample::sampled;
+use super::alarm::Alarm;
+use super::reading::{self, Reading, State, Terms};
+use super::regular;
+use super::site::SiteRate;
 use super::traffic::Traffic;
-use crate::clock::horizon;
+use super::trial::{Trial, afresh};
+use crate::clock::{DAY, HOUR, horizon};
 use crate::corpus::Label;
-use crate::pipeline::RecordId;
-use crate::store::{Changes, Confirmation, Entry, Evidence, Host, KEPT, Revisions, Store};
+use crate::pipeline::{RecordId, reads_alike};
+use crate::stats::interval::Interval;
+use crate::store::{
+    Changes, Confirmation, Entry, Evidence, Host, KEPT, Part, Rescore, Revisions, Store,
+};
 
 pub(crate) struct Ledger {
     /// The host whose fingerprint and target apply.
@@ -24,12 +33,21 @@ pub(crate) struct Ledger {
     /// Under any fingerprint.
     pub confirmations: Vec<Confirmation>,
     entries: [BTreeMap<RecordId, Entry>; Evidence::VARIANTS.len()],
+    pub(super) rescores: BTreeMap<RecordId, Rescore>,
 }
 
 impl Ledger {
     pub fn new(host: Host) -> Self {
-        let (traffic, hosts, confirmations, entries, revisions) = Default::default();
-        Self { host, revisions, traffic, hosts, confirmations, entries }
+        let (traffic, hosts, confirmations, entries, revisions, rescores) = Default::default();
+        Self { host, revisions, traffic, hosts, confirmations, entries, rescores }
+    }
+
+    /// Takes the host as it is now. After a new fingerprint, the next update reads all again.
+    pub fn follow(&mut self, host: Host) {
+        if host.fingerprint != self.host.fingerprint {
+            (self.rescores, self.revisions) = Default::default();
+        }
+        self.host = host;
     }
 
     /// Reads all that the store has.
@@ -53,10 +71,11 @@ impl Ledger {
         Ok(true)
     }
 
-    fn take(&mut self, Changes { entries, traffic, hosts, confirmations }: Changes) {
+    fn take(&mut self, Changes { entries, rescores, traffic, hosts, confirmations }: Changes) {
         self.extend(entries);
-        for (hour, cell, messages) in traffic {
-            self.traffic.set(hour, cell as usize, messages as u64);
+        self.rescores.extend(rescores);
+        for (fingerprint, hour, cell, messages) in traffic {
+            self.traffic.set(fingerprint, hour, cell as usize, messages as u64);
         }
         (self.hosts, self.confirmations) = (hosts, confirmations);
     }
@@ -80,6 +99,7 @@ impl Ledger {
                 *left < KEPT && id.at() >= before
             });
         }
+        self.rescores.retain(|id, _| self.entries.iter().any(|entries| entries.contains_key(id)));
     }
 
     /// In order of arrival, without those dated in the future.
@@ -89,29 +109,103 @@ impl Ledger {
             .map(|(_, entry)| entry)
     }
 
-    /// The latest entries with `label`: no more than pruning leaves, so that it changes no reading.
-    fn labelled(&self, evidence: Evidence, label: Label, now: i64) -> Vec<Entry> {
-        let latest =
-            self.entries(evidence, now).rev().filter(|entry| entry.label.is_some()).take(KEPT);
-        let mut entries = latest.filter(|entry| entry.label == Some(label)).copied().collect_vec();
-        entries.reverse();
-        entries
+    /// The messages that the host's model could speak of, and has yet to score.
+    pub(super) fn to_rescore(&self) -> impl Iterator<Item = RecordId> {
+        let own = self.host.fingerprint;
+        let all = Evidence::MEASURED.iter().flat_map(|&kind| self.entries[kind as usize].values());
+        all.filter(move |entry| entry.fingerprint != own && reads_alike(entry.fingerprint, own))
+            .map(|entry| entry.id)
+            .filter(|id| !self.rescores.contains_key(id))
+    }
+
+    /// The latest entries with the verdicts that they got, whatever their labels: no more than pruning
+    /// leaves, so that it changes no reading.
+    pub(super) fn delivered(&self, evidence: Evidence, now: i64) -> Vec<Trial> {
+        let mut kept = [0; 2];
+        let latest = self.entries(evidence, now).rev().filter(|entry| {
+            let kept = &mut kept[usize::from(evidence == Evidence::Audit && entry.label.is_none())];
+            *kept += 1;
+            *kept <= KEPT
+        });
+        let mut trials = latest.map(Trial::from).collect_vec();
+        trials.reverse();
+        trials
+    }
+
+    /// Those of `delivered` that speak for the host's model, with its verdicts. Mail from before the last
+    /// message that the model has seen is left out too: its maker chose from that mail.
+    pub(super) fn sound(&self, delivered: &[Trial]) -> Vec<Trial> {
+        let seen = self.rescores.iter().rfind(|(_, own)| **own == Rescore::Seen).map(|(&id, _)| id);
+        afresh(delivered, |trial| match self.rescores.get(&trial.id) {
+            _ if trial.fingerprint == self.host.fingerprint => Some(*trial),
+            Some(&Rescore::Score(score)) if Some(trial.id) > seen => {
+                Some(trial.rescored(score, self.host.threshold))
+            }
+            _ => None,
+        })
+    }
+
+    fn terms(&self, evidence: Evidence, window_start: i64, now: i64) -> Terms {
+        let target = self.host.target;
+        let alarm = if evidence == Evidence::Regular {
+            let cells = self.traffic.cells(window_start, horizon(now), |_| true);
+            let [own, others] = [Part::Regular, Part::Conversation].map(|part| {
+                cells
+                    .clone()
+                    .filter(|cell| (cell.0, cell.2) == (part, false))
+                    .map(|cell| cell.3)
+                    .sum::<u64>()
+            });
+            let share = (own + 1) as f64 / (own + others + 1) as f64;
+            Alarm::of_regulars(target, regular::bar(target, share))
+        } else {
+            Alarm::new(target)
+        };
+        Terms { evidence, target, window_start, alarm }
     }
 
     /// One for each kind of evidence, in the order of [`Evidence`].
     pub fn readings(&self, window_start: i64, now: i64) -> Vec<Reading> {
-        let reading = |evidence| {
-            let ham = self.labelled(evidence, Label::Ham, now);
-            match evidence {
-                Evidence::Report => Reading::of_reports(
-                    ham,
-                    self.traffic.since(window_start, now).messages,
-                    window_start,
-                ),
-                _ => Reading::of(evidence, ham, self.host.target, window_start),
+        let reading = |&evidence| {
+            let (terms, all) =
+                (self.terms(evidence, window_start, now), self.delivered(evidence, now));
+            if evidence == Evidence::Report {
+                let scored = self.traffic.since(window_start, now).messages;
+                return Reading::of_reports(&terms, legitimate(all), scored);
             }
+            let sound = legitimate(self.sound(&all));
+            Reading::of(&terms, &legitimate(all), sound)
         };
-        Evidence::VARIANTS.iter().copied().map(reading).collect()
+        Evidence::VARIANTS.iter().map(reading).collect()
+    }
+
+    /// The audit's samples since `start` that speak for the host's model, with a label or without.
+    pub(super) fn audited(&self, start: i64, now: i64) -> Vec<Trial> {
+        let mut samples = self.sound(&self.delivered(Evidence::Audit, now));
+        samples.retain(|sample| sample.id.at() >= start);
+        samples
+    }
+
+    /// Over the window, or since the last alarm ended. Only mail under the host's own fingerprint was
+    /// counted by its verdict, so while the audit rests on other mail, its rate stands in.
+    pub(super) fn site(&self, readings: &[Reading], window_start: i64, now: i64) -> SiteRate {
+        let audit = &readings[Evidence::Audit as usize];
+        if audit.rescored > 0 {
+            return SiteRate {
+                fpr: audit.window.fpr,
+                labels: audit.window.messages,
+                parts: Vec::new(),
+            };
+        }
+        let ends = readings.iter().filter_map(|reading| Some(reading.settled?.at() + HOUR));
+        let start = ends.fold(window_start, i64::max) / HOUR * HOUR;
+        let mut samples = self.audited(start, now);
+        samples.retain(|sample| !sample.is_rescored);
+        SiteRate::of(&samples, |day, part, flagged| {
+            let cells =
+                self.traffic.cells(day.max(start), day + DAY, |own| own == self.host.fingerprint);
+            cells.filter(|cell| (cell.0, cell.2) == (part, flagged)).map(|cell| cell.3).sum()
+        })
     }
 
     /// Whether reject and quarantine must wait. Only the operator's audit labels can start that,
@@ -121,12 +215,15 @@ impl Ledger {
         let (target, audit) = (self.host.target, Evidence::Audit as usize);
         let is_over = |confirmed: &Confirmation| {
             let fresh = readings[..Evidence::FAIR.len()].iter().map(|reading| {
-                let first = reading.ham.partition_point(|entry| entry.id <= confirmed.id);
-                Reading::of(reading.evidence, reading.ham[first..].to_vec(), target, window_start)
+                let ham = &reading.ham[reading.ham.partition_point(|own| own.id <= confirmed.id)..];
+                let (evidence, alarm) = (reading.evidence, Alarm::new(target));
+                Reading::of(&Terms { evidence, target, window_start, alarm }, ham, ham.to_vec())
             });
             let fresh = fresh.collect_vec();
-            reading::combined(readings, target) == State::Ok
-                && reading::combined(&fresh, target) == State::Ok
+            let is_ok =
+                |readings| reading::combined(readings, Interval::UNKNOWN, target) == State::Ok;
+            is_ok(&readings[..Evidence::FAIR.len()])
+                && is_ok(&fresh)
                 && (confirmed.model != self.host.model || fresh[audit].state == State::Ok)
         };
         readings[audit].state == State::Alarm || !self.confirmations.iter().all(is_over)
@@ -142,167 +239,13 @@ impl Ledger {
                     .any(|host| host.fingerprint == *fingerprint && host.is_live(now))
         })
     }
-
-    /// The legitimate mail that stands for the mail to come, for each fair kind: the window, and
-    /// in an alarm only what came since the rise began.
-    pub fn current_ham(readings: &[Reading]) -> Vec<&[Entry]> {
-        let began = readings.iter().filter_map(|each| each.alarm).map(|(began, _)| began).min();
-        let current = readings[..Evidence::FAIR.len()].iter().map(|reading| {
-            let ham = reading.in_window();
-            &ham[ham.partition_point(|entry| Some(entry.id) < began)..]
-        });
-        current.collect()
-    }
-
-    pub fn sample(
-        &self,
-        readings: &[Reading],
-        labels_to_answer: usize,
-        window_start: i64,
-        now: i64,
-    ) -> Sample {
-        let group = |entries: &[Entry]| sampled(entries, self.host.threshold);
-        let ham = Self::current_ham(readings).into_iter().map(group).collect();
-        let mut phish = self.labelled(Evidence::Audit, Label::Phish, now);
-        phish.retain(|entry| entry.id.at() >= window_start);
-        let mut sample = Sample::new(ham, group(&phish));
-        sample.labels_to_answer = labels_to_answer;
-        sample
-    }
 }
 
-#[cfg(test)]
-pub(crate) mod tests {
-    use super::*;
-    use crate::clock::DAY;
-    use crate::drift::{Goal, Remedy, Status, diagnose};
-    use crate::pipeline::Issuer;
-    use crate::settings::MonitorSettings;
-    use crate::stats::threshold::Weights;
-
-    pub const NOW: i64 = 1_800_000_000;
-
-    /// A ledger that is fed in order of arrival, each message from a domain of its own.
-    pub struct Story {
-        pub ledger: Ledger,
-        pub at: i64,
-        issuer: Issuer,
-        domain: i64,
+/// Those of one kind's `trials` that are legitimate, or may be.
+pub(super) fn legitimate(mut trials: Vec<Trial>) -> Vec<Trial> {
+    if trials.first().is_some_and(|first| first.evidence == Evidence::Regular) {
+        return regular::legitimate(trials);
     }
-
-    impl Story {
-        pub fn new() -> Self {
-            let (name, model) = ("mx".to_owned(), "m".to_owned());
-            let host =
-                Host { name, model, fingerprint: 1, threshold: 0.5, target: 0.005, seen: NOW };
-            Self { ledger: Ledger::new(host), at: NOW, issuer: Issuer::new(1), domain: 0 }
-        }
-
-        pub fn ham(&mut self, evidence: Evidence, flagged: bool, count: usize) -> &mut Self {
-            for _ in 0..count {
-                self.domain += 1;
-                self.ledger.extend([Entry {
-                    id: self.issuer.issue(self.at, flagged),
-                    evidence,
-                    fingerprint: 1,
-                    score: if flagged { 0.9 } else { 0.1 },
-                    domain: self.domain,
-                    weights: Weights::EQUAL,
-                    label: Some(Label::Ham),
-                    is_vouched: false,
-                }]);
-            }
-            self
-        }
-
-        fn sample(&self) -> Sample {
-            let status = self.status();
-            self.ledger.sample(&status.evidence, status.labels_to_answer, 0, NOW)
-        }
-
-        pub fn status(&self) -> Status {
-            Status::of(&self.ledger, &MonitorSettings::default(), NOW)
-        }
-    }
-
-    #[test]
-    fn ok_takes_an_upper_bound_under_twice_the_target_within_the_window() {
-        let mut story = Story::new();
-        story.at = NOW - 31 * DAY;
-        assert_eq!(story.ham(Evidence::Reply, false, 1000).status().state, State::InsufficientData);
-        story.at = NOW;
-        assert_eq!(story.ham(Evidence::Reply, false, 367).status().state, State::InsufficientData);
-        let status = story.ham(Evidence::Reply, false, 1).status();
-        assert_eq!(status.state, State::Ok);
-        assert!(status.summary.contains("replies to your own mail"), "{}", status.summary);
-    }
-
-    #[test]
-    fn evidence_dated_in_the_future_does_not_count() {
-        let mut story = Story::new();
-        story.at = NOW + 365 * DAY;
-        story.ledger.traffic.set(story.at, 0, 150);
-        let status = story.ham(Evidence::Reply, false, 1000).status();
-        assert_eq!((status.state, status.traffic.last_day.messages), (State::InsufficientData, 0));
-    }
-
-    #[test]
-    fn the_worst_kind_wins() {
-        let mut story = Story::new();
-        story.ham(Evidence::Reply, false, 4000).ham(Evidence::Correspondent, true, 3);
-        assert_eq!(story.status().state, State::InsufficientData);
-        assert_eq!(story.ham(Evidence::Correspondent, true, 2).status().state, State::Alarm);
-    }
-
-    #[test]
-    fn reports_give_a_floor_and_nothing_else() {
-        let mut story = Story::new();
-        story.ledger.traffic.set(NOW, 0, 150);
-        let status =
-            story.ham(Evidence::Reply, false, 400).ham(Evidence::Report, true, 30).status();
-        let reports = status.evidence[Evidence::Report as usize].window.fpr;
-        assert!(reports.estimate.is_nan() && (reports.lower, reports.upper) == (0.2, 1.0));
-        assert_eq!(status.state, State::Ok);
-    }
-
-    #[test]
-    fn only_the_audit_starts_protection_and_only_later_mail_ends_it() {
-        let mut story = Story::new();
-        assert!(!story.ham(Evidence::Reply, true, 500).status().protection);
-        assert!(story.ham(Evidence::Audit, true, 5).status().protection);
-
-        let mut other_model = Story::new();
-        other_model.ham(Evidence::Reply, false, 1000);
-        let id = other_model.issuer.issue(NOW, true);
-        other_model.ledger.confirmations =
-            vec![Confirmation { fingerprint: 2, model: "old".into(), id }];
-        assert!(other_model.ham(Evidence::Reply, false, 367).status().protection);
-        assert!(!other_model.ham(Evidence::Reply, false, 1).status().protection);
-
-        let mut same_model = other_model;
-        same_model.ledger.confirmations[0].model = same_model.ledger.host.model.clone();
-        assert!(same_model.status().protection);
-        assert!(!same_model.ham(Evidence::Audit, false, 368).status().protection);
-    }
-
-    #[test]
-    fn healthy_replies_do_not_answer_a_warning_and_an_audit_does() {
-        let mut story = Story::new();
-        story.ledger.traffic.set(NOW, crate::drift::traffic::cell(0.9, true), 500);
-        let remedy = |story: &mut Story| {
-            let goal = Goal { threshold: 0.5, target: 0.005, min_catch_rate: 0.5 };
-            (story.status().state, diagnose(&story.sample(), goal).remedy)
-        };
-        story.ham(Evidence::Reply, false, 400).ham(Evidence::Audit, false, 10);
-        assert_eq!(remedy(&mut story), (State::Warning, Remedy::LabelMore { labels_needed: 20 }));
-        assert_eq!(remedy(story.ham(Evidence::Audit, false, 20)), (State::Ok, Remedy::Healthy));
-    }
-
-    #[test]
-    fn in_an_alarm_the_sample_leaves_out_the_mail_from_before_the_rise() {
-        let mut story = Story::new();
-        story.ham(Evidence::Reply, false, 900).ham(Evidence::Correspondent, false, 900);
-        story.ham(Evidence::Reply, true, 8).ham(Evidence::Correspondent, false, 3);
-        assert_eq!(story.sample().ham_count(), 11);
-    }
+    trials.retain(|trial| trial.label == Some(Label::Ham));
+    trials
 }

@@ -1,23 +1,24 @@
 //! The evidence and the labels, as the operator's commands reach them.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::audit;
-use super::diagnosis::Sample;
-use super::labelled::{Labelled, calibrate, calibration};
+use super::adaptation::Stored;
+use super::contrast::Contrast;
+use super::current::Current;
+use super::labelled::Labelled;
 use super::labels::{Labeller, Receipt, Submission};
 use super::ledger::Ledger;
+use super::review::{self, Question};
+use super::sources::Sources;
 use super::status::Status;
-use crate::clock::{horizon, now};
+use crate::clock::now;
 use crate::corpus::Label;
-use crate::detector::{Calibration, Features, Score};
+use crate::detector::{Features, Model, Site};
 use crate::pipeline::{RecordId, Setup};
 use crate::senders::{Book, Lesson, Memory};
 use crate::settings::{MemorySettings, MonitorSettings, Settings};
-use crate::store::{Blocking, Entry, Host, Store, Unlabelled};
+use crate::store::{Blocking, Entry, Evidence, Host, Store};
 
 pub struct Operator {
     store: Blocking,
@@ -69,25 +70,34 @@ impl Operator {
         Ok(Status::of(&self.ledger()?, &self.settings, now()).with_sure(self.sure_threshold))
     }
 
-    /// The evidence for the running model that was picked without its score.
-    pub fn sample(&mut self) -> Result<Sample> {
+    /// The evidence that stands for the mail to come under today's rules, and where its false alarms are from.
+    pub fn current(&mut self, site: &Site) -> Result<(Current, Sources)> {
         let (ledger, now) = (self.ledger()?, now());
         let status = Status::of(&ledger, &self.settings, now);
-        Ok(ledger.sample(
-            &status.evidence,
-            status.labels_to_answer,
-            self.settings.window_start(now),
-            now,
-        ))
+        let current = Current::of(&ledger, &status, self.settings.window_start(now));
+        let by_hand = [Evidence::Report, Evidence::Audit].map(|kind| ledger.entries(kind, now));
+        let labelled =
+            by_hand.into_iter().flatten().filter(|entry| entry.is_vouched).copied().collect_vec();
+        let sources =
+            self.run(async |store| Sources::of(&current, &labelled, site, store).await)?;
+        Ok((current.allowing(|id| sources.allowed.contains(&id)), sources))
     }
 
-    /// The running model's audit samples, in the order in which they must be reviewed.
-    pub fn unlabelled(&mut self) -> Result<Vec<Unlabelled>> {
-        let (fingerprint, since) = (self.host()?.fingerprint, self.settings.window_start(now()));
-        let mut samples = self.run(async |store| store.unlabelled(fingerprint, since).await)?;
-        samples.retain(|sample| sample.at < horizon(now()));
-        audit::sort_for_review(&mut samples, now());
-        Ok(samples)
+    /// What review asks, in the order in which it must be asked.
+    pub fn questions(&mut self) -> Result<Vec<Question>> {
+        let (ledger, excerpts) = (self.ledger()?, self.run(Store::excerpts)?);
+        let status = Status::of(&ledger, &self.settings, now());
+        Ok(review::questions(&ledger, &status, excerpts, self.settings.window_start(now())))
+    }
+
+    /// What the second model would have changed from the first.
+    pub fn contrast(&mut self, models: [&Model; 2]) -> Result<Contrast> {
+        if self.run(Store::hosts)?.is_empty() {
+            return Ok(Contrast::default());
+        }
+        let ledger = self.ledger()?;
+        let since = self.settings.window_start(now());
+        self.run(async |store| Contrast::read(&ledger, models, since, now(), store).await)
     }
 
     /// Adds lessons, each with its time and the oldest first, to the stored memory.
@@ -107,9 +117,12 @@ impl Operator {
         })
     }
 
-    /// Labels an audit sample.
-    pub fn review(&mut self, id: RecordId, label: Label) -> Result<Receipt> {
-        self.label(&Submission { id: Some(id), label, by: Labeller::Auditor }, None)
+    /// Gives one answer for these near copies, or for one message.
+    pub fn review(&mut self, ids: &[RecordId], label: Label) -> Result<Vec<Receipt>> {
+        let by = || Labeller::Auditor { first: ids[0], copies: ids.len() as u32 };
+        ids.iter()
+            .map(|&id| self.label(&Submission { id: Some(id), label, by: by() }, None))
+            .collect()
     }
 
     /// Labels `input`, a delivered message or an id.
@@ -128,10 +141,7 @@ impl Operator {
     }
 
     /// Every stored message that has features and is labelled ham or phish, oldest first.
-    pub fn stored(&mut self) -> Result<Vec<Labelled>> {
-        let readings = self.ledger()?.readings(self.settings.window_start(now()), now());
-        let current = Ledger::current_ham(&readings).into_iter().flatten();
-        let current: HashSet<_> = current.map(|entry| (entry.id, entry.evidence)).collect();
+    pub fn stored(&mut self, site: &Site) -> Result<Stored> {
         let mut messages: Vec<(Vec<Entry>, Features)> = Vec::new();
         let gather = |entry: Entry, features: Option<&[u8]>| {
             match messages.last_mut() {
@@ -146,24 +156,11 @@ impl Operator {
         };
         self.run(async |store| store.for_each_labelled(gather).await)?;
         let labelled =
-            |(entries, features): (Vec<Entry>, _)| Labelled::of(&entries, features, &current);
-        Ok(messages.into_iter().filter_map(labelled).collect())
-    }
-
-    /// A threshold for the model from the stored mail that was picked without the score.
-    pub fn calibration(&mut self, setup: &Setup, target: f64) -> Result<Calibration> {
-        let host = self.host()?;
-        if host.fingerprint == setup.fingerprint() {
-            return calibrate(&self.sample()?, Some(host.threshold), target);
-        }
-        let mut stored = self.stored()?;
-        stored.retain(|mail| !mail.current.is_empty());
-        let score = |mail: &Labelled| setup.model.score_features(&mail.features).map(Score::get);
-        let scores: Option<Vec<f64>> = stored.iter().map(score).collect();
-        calibration(
-            &stored,
-            &scores.context("this kind of model cannot score stored mail")?,
-            target,
-        )
+            messages.into_iter().filter_map(|(entries, features)| Labelled::of(&entries, features));
+        Ok(Stored {
+            labelled: labelled.collect(),
+            current: self.current(site)?.0,
+            model: self.host()?.model,
+        })
     }
 }

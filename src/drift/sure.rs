@@ -30,7 +30,7 @@ impl Sure {
             SureRate {
                 evidence: reading.evidence,
                 messages: ham.len(),
-                flagged: ham.iter().filter(|entry| entry.score > above).count(),
+                flagged: ham.iter().filter(|trial| trial.score > above).count(),
                 fpr: sampled(ham, first).above(above).interval(),
             }
         };

@@ -6,10 +6,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use strum::VariantArray;
 
 use crate::clock::{DAY, HOUR, horizon};
+use crate::pipeline::reads_alike;
 use crate::stats::interval::{Interval, clopper_pearson};
 use crate::stats::percent::percent;
+use crate::store::Part;
 
 /// Scores are counted in tenths.
 pub(crate) const TENTHS: usize = 10;
@@ -26,9 +29,12 @@ const UNUSUAL_FLAG_RATE: f64 = 0.1;
 /// The distance between the two distributions of scores that counts as a shift.
 const SHIFT: f64 = 0.15;
 
-/// The cell that a message counts in: clean mail by tenth of its score, then flagged mail.
-pub(crate) fn cell(score: f64, flagged: bool) -> usize {
-    ((score * TENTHS as f64) as usize).min(TENTHS - 1) + if flagged { TENTHS } else { 0 }
+const CELLS: usize = 2 * TENTHS * Part::VARIANTS.len();
+
+/// The cell that a message counts in. Each part has its clean mail by tenth of its score, then its flagged mail.
+pub(crate) fn cell(part: Part, score: f64, flagged: bool) -> usize {
+    let tenth = ((score * TENTHS as f64) as usize).min(TENTHS - 1);
+    (2 * part as usize + usize::from(flagged)) * TENTHS + tenth
 }
 
 /// The mail of some period.
@@ -58,28 +64,51 @@ impl Counts {
     }
 }
 
-/// Counts for each hour, by its first second.
+/// Counts for each hour, by its first second, and fingerprint.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Traffic(BTreeMap<i64, [u64; 2 * TENTHS]>);
+pub(crate) struct Traffic(BTreeMap<(i64, i64), [u64; CELLS]>);
 
 impl Traffic {
-    pub fn set(&mut self, hour: i64, cell: usize, count: u64) {
-        if let Some(cell) = self.0.entry(hour).or_default().get_mut(cell) {
+    pub fn set(&mut self, fingerprint: i64, hour: i64, cell: usize, count: u64) {
+        if let Some(cell) = self.0.entry((hour, fingerprint)).or_insert([0; CELLS]).get_mut(cell) {
             *cell = count;
         }
     }
 
     pub fn forget(&mut self, before: i64) {
-        self.0 = self.0.split_off(&before);
+        self.0 = self.0.split_off(&(before, i64::MIN));
     }
 
-    /// The hours that begin from `start` and before `end`.
+    /// The part, the middle score, the verdict and the messages of each cell, over the hours that begin
+    /// from `start` and before `end`. `is_wanted` picks fingerprints.
+    pub fn cells<F: Fn(i64) -> bool>(
+        &self,
+        start: i64,
+        end: i64,
+        is_wanted: F,
+    ) -> impl Iterator<Item = (Part, f64, bool, u64)> + Clone + use<F> {
+        let mut sums = [0; CELLS];
+        for ((_, own), cells) in self.0.range((start, i64::MIN)..(end.max(start), i64::MIN)) {
+            if is_wanted(*own) {
+                sums.iter_mut().zip(cells).for_each(|(sum, count)| *sum += count);
+            }
+        }
+        sums.into_iter().enumerate().map(|(cell, messages)| {
+            let score = ((cell % TENTHS) as f64 + 0.5) / TENTHS as f64;
+            (Part::VARIANTS[cell / TENTHS / 2], score, cell / TENTHS % 2 == 1, messages)
+        })
+    }
+
     pub fn between(&self, start: i64, end: i64) -> Counts {
+        self.counts(start, end, |_| true)
+    }
+
+    fn counts(&self, start: i64, end: i64, is_wanted: impl Fn(i64) -> bool) -> Counts {
         let mut counts = Counts::default();
-        for (cell, &count) in self.0.range(start..end).flat_map(|(_, all)| all.iter().enumerate()) {
-            counts.messages += count;
-            counts.flagged += if cell >= TENTHS { count } else { 0 };
-            counts.scores[cell % TENTHS] += count;
+        for (_, score, flagged, messages) in self.cells(start, end, is_wanted) {
+            counts.messages += messages;
+            counts.flagged += if flagged { messages } else { 0 };
+            counts.scores[(score * TENTHS as f64) as usize] += messages;
         }
         counts
     }
@@ -89,10 +118,13 @@ impl Traffic {
         self.between(start - start % HOUR, horizon(now))
     }
 
-    pub fn comparison(&self, now: i64) -> Comparison {
+    /// The last day leaves out what another model did, since that may be why it was replaced.
+    pub fn comparison(&self, fingerprint: i64, now: i64) -> Comparison {
         let split = now - DAY + 1;
         Comparison {
-            last_day: self.between(split, horizon(now)),
+            last_day: self.counts(split, horizon(now), |own| {
+                own == fingerprint || !reads_alike(own, fingerprint)
+            }),
             earlier: self.between(split - BASELINE_DAYS * DAY, split),
         }
     }
@@ -144,11 +176,11 @@ mod tests {
         let mut traffic = Traffic::default();
         let periods = earlier.map(|counts| (NOW - 3 * DAY, counts)).into_iter();
         for (hour, (middling, flagged)) in periods.chain([(NOW, last_day)]) {
-            traffic.set(hour, cell(0.0, false), 2000 - middling - flagged);
-            traffic.set(hour, cell(0.45, false), middling);
-            traffic.set(hour, cell(1.0, true), flagged);
+            traffic.set(0, hour, cell(Part::Stranger, 0.0, false), 2000 - middling - flagged);
+            traffic.set(0, hour, cell(Part::Stranger, 0.45, false), middling);
+            traffic.set(0, hour, cell(Part::Stranger, 1.0, true), flagged);
         }
-        traffic.comparison(NOW).warnings(0.01)
+        traffic.comparison(0, NOW).warnings(0.01)
     }
 
     #[test]

@@ -75,6 +75,11 @@ impl RecordId {
         self.0[SIGNED - 1] == 1
     }
 
+    /// A number from 0 to 1 that nobody can foresee, and that says nothing of the message.
+    pub fn lot(&self) -> f64 {
+        big_endian(&self.0[LENGTH - 4..]) as f64 / (1_u64 << 32) as f64
+    }
+
     pub fn is_signed_with(&self, secret: &[u8; 32]) -> bool {
         *self == self.signed(secret)
     }

@@ -27,6 +27,10 @@ impl Setup {
             let imprint = self.imprint(message, &outline, &record);
             record.decision =
                 self.decide(&record, message, &outline, &imprint, lens, tenants.len() > 1);
+            // The id's verdict is evidence of the rate as delivered.
+            if record.is_allowed() {
+                record.id = self.issuer.issue(record.id.at(), false);
+            }
             self.summarise(&mut record, message, &outline, imprint);
             record
         })

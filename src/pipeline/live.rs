@@ -1,12 +1,9 @@
-//! What mail from the MTA gets in either direction: an imprint, a summary for the history, and a record
-//! even after a panic.
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
+//! What mail from the MTA gets in either direction: an imprint, and a summary for the history.
 
 use itertools::Itertools;
 
 use super::context::Context;
-use super::record::{Failure, Record};
+use super::record::Record;
 use super::setup::Setup;
 use super::summary::{self, Summary};
 use crate::detector::Outline;
@@ -39,28 +36,16 @@ impl Setup {
             .recipients
             .retain(|address| !(is_incoming && settings.treatment(address).is_opted_out));
         let is_for_none = summary.recipients.is_empty() && !context.recipients.is_empty();
-        let is_excluded = |address: &str| {
-            let mailbox = Who::mailbox(address);
-            let mut patterns = settings.history.exclude.iter();
-            patterns.any(|pattern| pattern.matches(address) || pattern.matches(mailbox.as_str()))
-        };
         let is_forged =
             context.authentication.as_ref().and_then(Authentication::dmarc) == Some(Dmarc::Fail);
-        summary.without(is_excluded, is_forged).filter(|_| !is_for_none)
+        summary.without(|address| self.is_excluded(address), is_forged).filter(|_| !is_for_none)
     }
 
-    pub(super) fn guarded(
-        &self,
-        read: impl FnOnce() -> Message,
-        context: Context,
-        judge: impl FnOnce(&Message, Context) -> Record,
-    ) -> (Record, Message) {
-        let work = || {
-            let message = read();
-            (judge(&message, context.clone()), message)
-        };
-        catch_unwind(AssertUnwindSafe(work))
-            .unwrap_or_else(|_| (self.give_up(Failure::Panic, context), Message::default()))
+    /// Whether the settings keep this address out of the history.
+    pub fn is_excluded(&self, address: &str) -> bool {
+        let mailbox = Who::mailbox(address);
+        let mut patterns = self.settings.history.exclude.iter();
+        patterns.any(|pattern| pattern.matches(address) || pattern.matches(mailbox.as_str()))
     }
 
     pub(super) fn imprint(&self, message: &Message, outline: &Outline, record: &Record) -> Imprint {
@@ -80,8 +65,8 @@ impl Setup {
         let matched =
             record.decision.hit.as_ref().map(|hit| hit.matched.clone()).unwrap_or_default();
         let summary = self.summary(message, outline, &record.context);
-        record.history =
-            summary.map(|own| Box::new((Summary { reasons, matched, ..own }, imprint)));
+        record.summary = summary.map(|own| Box::new(Summary { reasons, matched, ..own }));
+        record.imprint = Some(Box::new(imprint));
     }
 }
 

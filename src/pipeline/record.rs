@@ -36,8 +36,10 @@ pub struct Record {
     pub decision: Decision,
     /// What the memory was asked of each reading and what it said, until it has learnt from that.
     pub recalled: Vec<(Traits, Acquaintance)>,
-    /// What the history keeps.
-    pub history: Option<Box<(Summary, Imprint)>>,
+    /// What the history keeps, with the imprint.
+    pub summary: Option<Box<Summary>>,
+    /// Only mail from the MTA has one.
+    pub imprint: Option<Box<Imprint>>,
 }
 
 impl Record {
@@ -51,6 +53,11 @@ impl Record {
 
     pub fn is_from_known_sender(&self) -> bool {
         self.is_aligned() && self.recalled.iter().any(|(_, known)| known.is_known)
+    }
+
+    /// Whether one of the operator's rules has let it through, whatever its score.
+    pub fn is_allowed(&self) -> bool {
+        self.decision.verdict == Verdict::Clean && self.decision.hit.is_some()
     }
 
     pub fn look_alike(&self) -> Option<&LookAlike> {

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use anyhow::Result;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::context::Context;
 use super::id::Issuer;
@@ -17,10 +18,20 @@ use crate::policy::{Case, Decision, InForce};
 use crate::senders::{Memory, day};
 use crate::settings::Settings;
 
+/// The half of a fingerprint that names the model. The other names this release's code and the site.
+const MODEL_BITS: u32 = 32;
+
+/// Whether mail has the same features under both fingerprints, whatever their models.
+pub fn reads_alike(one: i64, other: i64) -> bool {
+    one >> MODEL_BITS == other >> MODEL_BITS
+}
+
 #[derive(Clone)]
 pub struct Setup {
     pub settings: Settings,
     pub model: Model,
+    /// A model on trial, whose verdicts are only counted. Only a daemon has one.
+    pub shadow: Option<Model>,
     pub site: Site,
     pub issuer: Arc<Issuer>,
     /// Off, until a daemon or a command gives it one.
@@ -67,8 +78,8 @@ impl Setup {
     }
 
     pub fn new(settings: Settings, model: Model, site: Site) -> Self {
-        let fingerprint =
-            xxhash_rust::xxh3::xxh3_64_with_seed(model.id().as_bytes(), site.fingerprint());
+        let reader = xxh3_64_with_seed(env!("PHISHD_READER").as_bytes(), site.fingerprint());
+        let fingerprint = reader << MODEL_BITS | xxh3_64(model.id().as_bytes()) >> MODEL_BITS;
         Self {
             issuer: Arc::new(Issuer::new(fingerprint.cast_signed())),
             memory: Arc::new(Memory::off()),
@@ -76,11 +87,12 @@ impl Setup {
             host: settings.monitor.host_name(),
             settings,
             model,
+            shadow: None,
             site,
         }
     }
 
-    /// Names all that affects scores. Evidence counts only for the fingerprint it was gathered under.
+    /// Names all that affects scores.
     pub fn fingerprint(&self) -> i64 {
         self.issuer.fingerprint
     }
@@ -92,10 +104,22 @@ impl Setup {
 
     /// Reads a message with `read`, and judges it.
     pub fn process(&self, read: impl FnOnce() -> Message, context: Context) -> (Record, Message) {
-        match catch_unwind(AssertUnwindSafe(read)) {
-            Ok(message) => (self.judge(&message, context), message),
-            Err(_) => (self.give_up(Failure::Panic, context), Message::default()),
-        }
+        self.guarded(read, context, |message, context| self.judge(message, context))
+    }
+
+    /// Gives a record even after a panic.
+    pub(super) fn guarded(
+        &self,
+        read: impl FnOnce() -> Message,
+        context: Context,
+        judge: impl FnOnce(&Message, Context) -> Record,
+    ) -> (Record, Message) {
+        let work = || {
+            let message = read();
+            (judge(&message, context.clone()), message)
+        };
+        catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|_| (self.give_up(Failure::Panic, context), Message::default()))
     }
 
     pub fn judge(&self, message: &Message, context: Context) -> Record {
@@ -187,7 +211,8 @@ impl Setup {
             decision: Decision::of([case], context.conditions),
             context,
             recalled: Vec::new(),
-            history: None,
+            summary: None,
+            imprint: None,
         }
     }
 }

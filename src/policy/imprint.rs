@@ -162,6 +162,15 @@ impl Imprint {
         means.iter().any(tells) && (means.iter().all(is_shared) || self.marks.iter().any(strays))
     }
 
+    /// Whether one person's answer holds for both: each is a copy of the other, or one sender has
+    /// sent the same twice.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        let is_repeated = (self.sender, self.is_aligned) == (other.sender, other.is_aligned)
+            && self.hashes().eq(other.hashes());
+        self.sketch.is_twin_of(&other.sketch)
+            && (is_repeated || self.is_copy_of(other) && other.is_copy_of(self))
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         postcard::to_vec(&Stored::V1(self)).expect("plain numbers always serialise")
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::pipeline::RecordId;
 use crate::policy::Who;
-use crate::store::{Needle, Search, Store, StoredRecord};
+use crate::store::{Excerpt, Needle, Search, Store, StoredRecord};
 
 /// Mail servers use a queue id again, and a sender may give many messages one Message-ID.
 const NAMESAKES: usize = 100;
@@ -84,7 +84,11 @@ pub async fn forget(store: &mut Store, who: &Who) -> Result<Forgotten> {
             forgotten.erased += records.len() - trimmed;
         }
     }
-    store.drop_excerpts(|excerpt| excerpt.sender.split(['<', '>']).any(is_theirs)).await?;
+    let names_them = |excerpt: &Excerpt| {
+        let others = excerpt.recipients.iter().chain(&excerpt.reply_to).map(String::as_str);
+        excerpt.sender.split(['<', '>']).chain(others).any(is_theirs)
+    };
+    store.drop_excerpts(names_them).await?;
     let (first, last) = (RecordId::first_at(0), RecordId::first_at(i64::MAX));
     for deed in store.deeds(first, last).await?.iter().filter(|deed| is_theirs(&deed.mailbox)) {
         store.drop_deed(deed).await?;

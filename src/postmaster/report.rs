@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::waves::{self, Reports, Wave};
 use crate::clock::local_date;
 use crate::detector::Verdict;
-use crate::drift::Stretch;
+use crate::drift::{Stretch, Trial};
 use crate::pipeline::RecordId;
 use crate::policy::Who;
 use crate::store::{Evidence, Glimpse, Search, Store, StoredRecord, Volume};
@@ -96,7 +96,11 @@ impl Report {
         }
         let ham = store.ham_between(since, until).await?;
         let rate = |evidence: Evidence| {
-            let own = ham.iter().filter(|entry| entry.evidence == evidence).copied().collect_vec();
+            let own = ham
+                .iter()
+                .filter(|entry| entry.evidence == evidence)
+                .map(Trial::from)
+                .collect_vec();
             Rate { evidence, covers: evidence.covers(), mail: Stretch::of(&own) }
         };
         let deeds = store.deeds(RecordId::first_at(since), RecordId::first_at(until)).await?;

@@ -20,6 +20,10 @@ pub struct Interval {
     pub upper: f64,
 }
 
+impl Interval {
+    pub const UNKNOWN: Self = Self { estimate: f64::NAN, lower: 0.0, upper: 1.0 };
+}
+
 /// The exact interval for `hits` in `trials`.
 pub fn clopper_pearson(hits: u64, trials: u64) -> Interval {
     Share { hits: Tally::of(hits), misses: Tally::of(trials.saturating_sub(hits)) }.interval()
@@ -46,9 +50,18 @@ impl Tally {
 
     /// Adds an observation that stands for `weight` others, itself included.
     pub fn add(&mut self, weight: f64) {
+        self.add_copy(weight, 1);
+    }
+
+    /// Adds one of `copies` observations that came together, and so tell no more than one heavy one.
+    pub fn add_copy(&mut self, weight: f64, copies: u32) {
         self.sum += weight;
-        self.squares += weight * weight;
+        self.squares += weight * weight * f64::from(copies);
         self.allow(weight);
+    }
+
+    pub fn sum(self) -> f64 {
+        self.sum
     }
 
     /// Notes that the sampling could have put an observation of this weight here.
@@ -82,34 +95,58 @@ pub struct Share {
 }
 
 impl Share {
+    /// Adds one of `copies` observations that came together.
+    pub fn add(&mut self, is_hit: bool, weight: f64, copies: u32) {
+        (if is_hit { &mut self.hits } else { &mut self.misses }).add_copy(weight, copies);
+    }
+
+    /// Notes that the sampling could have put an observation of this weight on either side.
+    pub fn allow(&mut self, weight: f64) {
+        self.hits.allow(weight);
+        self.misses.allow(weight);
+    }
+
     /// The ratio of the weighted sums; NaN when nothing was observed.
     pub fn estimate(&self) -> f64 {
         self.hits.sum / (self.hits.sum + self.misses.sum)
     }
 
     pub fn interval(&self) -> Interval {
-        let lower =
-            if self.hits.sum > 0.0 { bisect(|rate| !self.is_above(rate, TAIL)) } else { 0.0 };
         Interval {
             estimate: self.estimate(),
-            lower,
+            lower: self.lower(TAIL),
             upper: bisect(|rate| self.is_below(rate, TAIL)),
         }
     }
 
+    /// A bound that is too high with chance `tail` at most.
+    pub fn lower(&self, tail: f64) -> f64 {
+        if self.hits.sum > 0.0 { bisect(|rate| !self.is_above(rate, tail)) } else { 0.0 }
+    }
+
     /// Whether the true rate is under `rate`, erring with chance `tail` at most.
     pub fn is_below(&self, rate: f64, tail: f64) -> bool {
+        self.chance_of_so_few(rate) <= tail
+    }
+
+    /// The chance of as few hits as these if the true rate were `rate`.
+    pub fn chance_of_so_few(&self, rate: f64) -> f64 {
         if self.misses.sum <= 0.0 {
-            return false;
+            return 1.0;
         }
         let hits = self.hits.with_one_more();
         let odds = rate / (1.0 - rate) * self.misses.scale() / hits.scale();
-        beta_reg(hits.shape(), self.misses.shape(), 1.0 - 1.0 / (1.0 + odds)) >= 1.0 - tail
+        1.0 - beta_reg(hits.shape(), self.misses.shape(), 1.0 - 1.0 / (1.0 + odds))
+    }
+
+    /// The rate of the misses.
+    pub fn reversed(&self) -> Self {
+        Self { hits: self.misses, misses: self.hits }
     }
 
     /// Whether the true rate is over `rate`, erring with chance `tail` at most.
     pub fn is_above(&self, rate: f64, tail: f64) -> bool {
-        Self { hits: self.misses, misses: self.hits }.is_below(1.0 - rate, tail)
+        self.reversed().is_below(1.0 - rate, tail)
     }
 
     /// What a sample `factor` times as large would give if it looked the same.
@@ -145,6 +182,17 @@ mod tests {
             assert!((at(upper).cdf(hits) - TAIL).abs() < 1e-7, "{hits} of {trials}");
             assert!((at(lower).sf(hits - 1) - TAIL).abs() < 1e-7, "{hits} of {trials}");
         }
+    }
+
+    #[test]
+    fn copies_that_came_together_weigh_fully_and_narrow_nothing() {
+        let [mut apart, mut together] = [Share { misses: Tally::of(970), ..Share::default() }; 2];
+        for _ in 0..30 {
+            apart.hits.add(1.0);
+            together.hits.add_copy(1.0, 30);
+        }
+        assert_eq!(apart.estimate(), together.estimate());
+        assert!(apart.lower(TAIL) > 0.02 && together.lower(TAIL) < 0.001);
     }
 
     #[test]

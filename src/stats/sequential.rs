@@ -7,6 +7,8 @@
 //!
 //! Sampling hits and misses at different rates scales the odds under both hypotheses alike, so the
 //! same alternatives serve a stratified sample, even one whose rates change between observations.
+//! Where one stratum is sampled more often than the others, each of its observations moves the statistic
+//! by only its part of the ratio. The null then speaks of all strata together.
 
 /// The statistic's limit, and so the shortest mean run to a false crossing.
 pub const BOUND: f64 = 1e6;
@@ -32,10 +34,12 @@ pub struct ShiryaevRoberts {
 }
 
 impl ShiryaevRoberts {
-    /// Takes the observation at `position`, whose chance of a hit is at most `null`.
-    pub fn observe(&mut self, position: usize, hit: bool, null: f64) {
+    /// Takes the observation at `position`. In the least sampled stratum its chance of a hit would be
+    /// at most `null`, and `part` is its weight over the weight that it would have there.
+    pub fn observe(&mut self, position: usize, hit: bool, null: f64, part: f64) {
         for (alternative, odds_ratio) in self.alternatives.iter_mut().zip(ODDS_RATIOS) {
             let ratio = if hit { odds_ratio } else { 1.0 } / (1.0 + null * (odds_ratio - 1.0));
+            let ratio = 1.0 + part * (ratio - 1.0);
             if alternative.best <= 1.0 {
                 (alternative.best, alternative.start) = (1.0, position);
             }
@@ -66,7 +70,7 @@ mod tests {
         let Some((&null, rest)) = chances.split_first() else { return test.statistic() };
         let after = |hit| {
             let mut test = test.clone();
-            test.observe(0, hit, null);
+            test.observe(0, hit, null, 1.0);
             mean_statistic(&test, rest)
         };
         null * after(true) + (1.0 - null) * after(false)
@@ -80,14 +84,25 @@ mod tests {
     }
 
     #[test]
+    fn hits_that_gather_in_a_much_sampled_stratum_count_for_its_share_alone() {
+        // A tenth of the population has all the hits, at 10%, and is sampled five times as often.
+        let mut test = ShiryaevRoberts::default();
+        for position in 0..140_000 {
+            let part = if position % 140 < 50 { 0.2 } else { 1.0 };
+            test.observe(position, position % 140 < 5, 0.01, part);
+            assert_eq!(test.rise(), None);
+        }
+    }
+
+    #[test]
     fn a_rise_is_found_where_it_began_and_is_forgotten_once_over() {
         let mut test = ShiryaevRoberts::default();
-        (0..500).for_each(|position| test.observe(position, false, 0.01));
+        (0..500).for_each(|position| test.observe(position, false, 0.01, 1.0));
         assert_eq!(test.rise(), None);
-        (500..504).for_each(|position| test.observe(position, true, 0.01));
+        (500..504).for_each(|position| test.observe(position, true, 0.01, 1.0));
         assert_eq!(test.rise(), Some(500));
-        (504..5000).for_each(|position| test.observe(position, true, 0.01));
-        (5000..5300).for_each(|position| test.observe(position, false, 0.01));
+        (504..5000).for_each(|position| test.observe(position, true, 0.01, 1.0));
+        (5000..5300).for_each(|position| test.observe(position, false, 0.01, 1.0));
         assert_eq!(test.rise(), None);
     }
 }

@@ -37,8 +37,8 @@ pub fn share_above(scores: &[f64], threshold: f64) -> f64 {
     scores.iter().filter(|&&score| score > threshold).count() as f64 / scores.len().max(1) as f64
 }
 
-/// How many messages a sample stands for: one over its chance of being drawn, for either verdict,
-/// as the chances stood when it arrived. A flagged message never weighs more than a clean one.
+/// The most messages that a sample could stand for, for either verdict: one over the lowest chance of
+/// being drawn, as the chances stood when it arrived. A flagged message never weighs more than a clean one.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Weights {
     pub flagged: f64,
@@ -56,28 +56,33 @@ impl Weights {
 /// More labels than anyone would give; searches for a sample size stop here.
 const MOST_LABELS: usize = 1 << 20;
 
+/// A score, the messages that it stands for, and the near copies that were labelled as one with it.
+pub type Point = (f64, f64, u32);
+
 /// Scores drawn from one population.
 #[derive(Clone, Debug)]
 pub struct Group {
     /// The mail that it speaks for.
     pub covers: &'static str,
-    /// Score and weight, highest score first.
-    scores: Vec<(f64, f64)>,
+    /// Whether that is only some kinds of the site's mail.
+    pub is_narrow: bool,
+    /// Highest score first.
+    scores: Vec<Point>,
     heaviest: Weights,
     /// Mail that scores above this was sampled as flagged, so none of it can weigh as clean.
     sampled_at: f64,
 }
 
 impl Group {
-    pub fn new(scores: impl IntoIterator<Item = (f64, f64)>) -> Self {
+    pub fn new(scores: impl IntoIterator<Item = Point>) -> Self {
         let scores = scores.into_iter().sorted_by(|a, b| b.0.total_cmp(&a.0)).collect_vec();
-        let most = scores.iter().map(|&(_, weight)| weight).fold(1.0, f64::max);
-        let heaviest = Weights { flagged: most, clean: most };
-        Self { covers: "this sample", scores, heaviest, sampled_at: f64::INFINITY }
+        let most = scores.iter().map(|&(_, weight, _)| weight).fold(1.0, f64::max);
+        let (heaviest, sampled_at) = (Weights { flagged: most, clean: most }, f64::INFINITY);
+        Self { covers: "this sample", is_narrow: false, scores, heaviest, sampled_at }
     }
 
     pub fn unweighted(scores: &[f64]) -> Self {
-        Self::new(scores.iter().map(|&score| (score, 1.0)))
+        Self::new(scores.iter().map(|&score| (score, 1.0, 1)))
     }
 
     /// Scores that were sampled by whether they lay above `threshold`, at weights of at most `heaviest`.
@@ -87,7 +92,7 @@ impl Group {
 
     /// The same group with only the scores that pass `is_kept`.
     pub fn only(&self, is_kept: impl Fn(f64) -> bool) -> Self {
-        let scores = self.scores.iter().copied().filter(|&(score, _)| is_kept(score)).collect();
+        let scores = self.scores.iter().copied().filter(|&(score, ..)| is_kept(score)).collect();
         Self { scores, ..*self }
     }
 
@@ -99,19 +104,20 @@ impl Group {
         self.scores.len()
     }
 
-    pub fn scores(&self) -> &[(f64, f64)] {
-        &self.scores
+    /// Each with its weight.
+    pub fn scores(&self) -> Vec<(f64, f64)> {
+        self.scores.iter().map(|&(score, weight, _)| (score, weight)).collect()
     }
 
     pub fn above(&self, threshold: f64) -> Share {
-        self.split(self.scores.partition_point(|&(score, _)| score > threshold), threshold)
+        self.split(self.scores.partition_point(|&(score, ..)| score > threshold), threshold)
     }
 
     fn split(&self, above: usize, threshold: f64) -> Share {
-        let tally = |scores: &[(f64, f64)], heaviest| {
+        let tally = |scores: &[Point], heaviest| {
             let mut tally = Tally::default();
             tally.allow(heaviest);
-            scores.iter().for_each(|&(_, weight)| tally.add(weight));
+            scores.iter().for_each(|&(_, weight, copies)| tally.add_copy(weight, copies));
             tally
         };
         Share {
@@ -123,8 +129,8 @@ impl Group {
     /// The lowest threshold whose rate `passes`, which must get no easier as the threshold falls.
     /// Ties are taken as if they were broken, as the order statistic's guarantee requires.
     fn lowest(&self, passes: impl Fn(Share) -> bool) -> Option<f64> {
-        let mut candidates = self.scores.iter().map(|&(score, _)| score).enumerate().collect_vec();
-        let flagged = self.scores.partition_point(|&(score, _)| score > self.sampled_at);
+        let mut candidates = self.scores.iter().map(|&(score, ..)| score).enumerate().collect_vec();
+        let flagged = self.scores.partition_point(|&(score, ..)| score > self.sampled_at);
         if self.sampled_at.is_finite() && flagged < self.len() {
             candidates.insert(flagged, (flagged, self.sampled_at));
         }
@@ -134,7 +140,12 @@ impl Group {
 
     /// The lowest threshold that meets `target` with 95% confidence.
     pub fn guaranteed(&self, target: f64) -> Option<f64> {
-        self.lowest(|rate| rate.is_below(target, VIOLATION))
+        self.guaranteed_with(1.0, target)
+    }
+
+    /// The same if the sample were `factor` times as large, and looked the same.
+    pub fn guaranteed_with(&self, factor: f64, target: f64) -> Option<f64> {
+        self.lowest(|rate| rate.times(factor).is_below(target, VIOLATION))
     }
 
     /// How many more labels like these it takes until a threshold can be guaranteed.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::{Store, values};
 use super::location::open_private;
-use super::rows::Entry;
+use super::rows::{Entry, Evidence};
 use crate::clock::HOUR;
 use crate::replace::Draft;
 
@@ -32,7 +32,9 @@ fn line(entries: Vec<Entry>, features: Option<&[u8]>) -> Result<String> {
 }
 
 impl Store {
-    pub fn journal_label(&self, entries: Vec<Entry>, features: Option<&[u8]>) -> Result<()> {
+    /// Regular senders' flagged mail is left out: without their clean mail it would read as an alarm.
+    pub fn journal_label(&self, mut entries: Vec<Entry>, features: Option<&[u8]>) -> Result<()> {
+        entries.retain(|entry| entry.evidence != Evidence::Regular);
         let (Some(path), line) = (self.location.journal(), line(entries, features)?) else {
             return Ok(());
         };

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use sea_query::Value;
+use sea_query::{Expr, ExprTrait, Query, Value};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::connection::{Store, values};
-use super::rows::{Confirmation, Entry, Host, Unlabelled, WRITER_SHIFT};
+use super::rows::{Confirmation, Entry, Excerpt, Host, Rescore, WRITER_SHIFT};
 use crate::pipeline::RecordId;
 use crate::stats::threshold::Weights;
 
@@ -33,12 +33,13 @@ impl Revisions {
     }
 }
 
-/// Evidence for one fingerprint, with all hosts and confirmations.
+/// The evidence of every fingerprint, and the rescores for one.
 #[derive(Default)]
 pub struct Changes {
     pub entries: Vec<Entry>,
-    /// Hour, cell and messages.
-    pub traffic: Vec<(i64, i64, i64)>,
+    pub rescores: Vec<(RecordId, Rescore)>,
+    /// Fingerprint, hour, cell and messages.
+    pub traffic: Vec<(i64, i64, i64, i64)>,
     pub hosts: Vec<Host>,
     pub confirmations: Vec<Confirmation>,
 }
@@ -54,13 +55,21 @@ fn entry(row: &AnyRow) -> Result<Entry> {
         weights: Weights { flagged: row.try_get(5)?, clean: row.try_get(6)? },
         label: label.parse().ok(),
         is_vouched: row.try_get::<i64, _>(8)? != 0,
+        part: row.try_get::<&str, _>(9)?.parse().unwrap_or_default(),
+        own_weight: Some(row.try_get(10)?).filter(|&weight| weight > 0.0),
+        copies: row.try_get::<i64, _>(11)?.try_into()?,
     })
 }
 
 impl Store {
-    /// The columns that [`entry`] reads. In the first schema nothing is vouched for.
+    /// The columns that [`entry`] reads. A reader may meet a schema that lacks some.
     fn entry_columns(&self) -> String {
-        format!("{ENTRY}, {}", if self.version < 2 { "CAST(0 AS BIGINT)" } else { "vouched" })
+        let vouched = if self.version < 2 { "CAST(0 AS BIGINT)" } else { "vouched" };
+        let drawn = match self.version {
+            ..4 => "CAST('' AS TEXT), CAST(0 AS DOUBLE PRECISION), CAST(1 AS BIGINT)",
+            _ => "part, weight, copies",
+        };
+        format!("{ENTRY}, {vouched}, {drawn}")
     }
 
     pub async fn entries_of(&mut self, id: RecordId) -> Result<Vec<Entry>> {
@@ -77,6 +86,22 @@ impl Store {
         let rows: Vec<(Vec<u8>,)> =
             self.select("SELECT bytes FROM features WHERE id = $1", values![id.bytes()]).await?;
         Ok(rows.into_iter().next().map(|(bytes,)| bytes))
+    }
+
+    /// Streams the features that the store has of these messages, in no order.
+    pub async fn for_each_features(
+        &mut self,
+        ids: &[RecordId],
+        mut take: impl FnMut(RecordId, &[u8]),
+    ) -> Result<()> {
+        let wanted = Expr::col("id").is_in(ids.iter().map(RecordId::bytes));
+        let (sql, values) =
+            self.build(Query::select().columns(["id", "bytes"]).from("features").and_where(wanted));
+        self.for_each_row(&sql, values, |row| {
+            take(RecordId::from_bytes(row.try_get(0)?)?, row.try_get(1)?);
+            Ok(())
+        })
+        .await
     }
 
     /// The secret and the fingerprint of the issuer with this number.
@@ -105,7 +130,7 @@ impl Store {
             "SELECT {}, bytes FROM entries LEFT JOIN features USING (id) WHERE {test} ORDER BY id",
             self.entry_columns()
         );
-        self.for_each_row(&sql, values![], |row| take(entry(row)?, row.try_get(9)?)).await
+        self.for_each_row(&sql, values![], |row| take(entry(row)?, row.try_get(12)?)).await
     }
 
     /// Streams the labelled entries of every fingerprint, those of one message together.
@@ -118,17 +143,22 @@ impl Store {
 
     /// Latest first.
     pub async fn hosts(&mut self) -> Result<Vec<Host>> {
-        let sql = "SELECT name, model, fingerprint, threshold, target, at FROM hosts \
-            ORDER BY at DESC, name";
-        let host = |(name, model, fingerprint, threshold, target, seen)| Host {
+        let catch_rate =
+            if self.version < 4 { "CAST(1 AS DOUBLE PRECISION)" } else { "catch_rate" };
+        let sql = format!(
+            "SELECT name, model, fingerprint, threshold, target, {catch_rate}, at FROM hosts \
+            ORDER BY at DESC, name"
+        );
+        let host = |(name, model, fingerprint, threshold, target, catch_rate, seen)| Host {
             name,
             model,
             fingerprint,
             threshold,
             target,
+            catch_rate,
             seen,
         };
-        Ok(self.select(sql, values![]).await?.into_iter().map(host).collect())
+        Ok(self.select(&sql, values![]).await?.into_iter().map(host).collect())
     }
 
     pub async fn revisions(&mut self) -> Result<Revisions> {
@@ -156,17 +186,25 @@ impl Store {
 
     /// What was last written in one of these spans of revisions.
     async fn revised(&mut self, spans: &[(i64, i64)], fingerprint: i64) -> Result<Changes> {
+        let changed = "revision > $1 AND revision <= $2";
+        let traffic =
+            format!("SELECT fingerprint, at, cell, messages FROM traffic WHERE {changed}");
         // The sum keeps SQLite on the index of revisions.
-        let changed = "revision > $1 AND revision <= $2 AND fingerprint + 0 = $3";
-        let traffic = format!("SELECT at, cell, messages FROM traffic WHERE {changed}");
+        let rescores =
+            format!("SELECT id, score FROM rescores WHERE {changed} AND fingerprint + 0 = $3");
         let mut changes = Changes { hosts: self.hosts().await?, ..Changes::default() };
         for &(known, latest) in spans {
+            changes.entries.extend(self.entries(changed, values![known, latest]).await?);
             changes
-                .entries
-                .extend(self.entries(changed, values![known, latest, fingerprint]).await?);
-            changes.traffic.extend(
-                self.select::<(_, _, _)>(&traffic, values![known, latest, fingerprint]).await?,
-            );
+                .traffic
+                .extend(self.select::<(_, _, _, _)>(&traffic, values![known, latest]).await?);
+            if self.version >= 4 {
+                let rows: Vec<(Vec<u8>, f64)> =
+                    self.select(&rescores, values![known, latest, fingerprint]).await?;
+                for (id, score) in rows {
+                    changes.rescores.push((RecordId::from_bytes(&id)?, Rescore::of(score)));
+                }
+            }
         }
         let sql = "SELECT fingerprint, model, id FROM confirmations";
         for (fingerprint, model, id) in self.select::<(_, _, Vec<u8>)>(sql, values![]).await? {
@@ -183,14 +221,13 @@ impl Store {
         self.select("SELECT name, total FROM counters WHERE host = $1", values![host]).await
     }
 
-    pub async fn unlabelled(&mut self, fingerprint: i64, since: i64) -> Result<Vec<Unlabelled>> {
-        let sql = "SELECT id, json FROM excerpts JOIN entries USING (id) \
-            WHERE evidence = 'audit' AND label = '' AND fingerprint = $1 AND at >= $2";
-        let rows: Vec<(Vec<u8>, String)> = self.select(sql, values![fingerprint, since]).await?;
-        let sample = |(id, json): (Vec<u8>, String)| {
-            let id = RecordId::from_bytes(&id)?;
-            Ok(Unlabelled { id, at: id.at(), excerpt: serde_json::from_str(&json)? })
+    /// What review shows of the messages that await a label.
+    pub async fn excerpts(&mut self) -> Result<Vec<(RecordId, Excerpt)>> {
+        let rows: Vec<(Vec<u8>, String)> =
+            self.select("SELECT id, json FROM excerpts", values![]).await?;
+        let read = |(id, json): (Vec<u8>, String)| {
+            Ok((RecordId::from_bytes(&id)?, serde_json::from_str(&json)?))
         };
-        rows.into_iter().map(sample).collect()
+        rows.into_iter().map(read).collect()
     }
 }

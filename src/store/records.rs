@@ -72,7 +72,8 @@ fn by_name<S: serde::Serializer>(values: &[(u32, f32)], serializer: S) -> Result
 impl StoredRecord {
     /// Takes the record's history.
     pub fn take(record: &mut Record) -> Self {
-        let (summary, imprint) = record.history.take().map(|history| *history).unzip();
+        let summary = record.summary.take().map(|summary| *summary);
+        let imprint = record.imprint.take().filter(|_| summary.is_some()).map(|imprint| *imprint);
         let Record { id, context, decision, assessment, .. } = &*record;
         let is_outgoing = context.account.is_some();
         // Outgoing mail gets no header unless it is held.

@@ -23,15 +23,18 @@ const TALLIES: i64 = 300_000;
 const REPORTS: i64 = 100_000;
 
 /// Each is bounded apart, so that no amount of mail can push a label out.
-const KINDS: [&str; 5] = [
+const KINDS: [&str; 6] = [
     "evidence = 'reply'",
     "evidence = 'correspondent'",
     "evidence = 'audit' AND label = ''",
     "evidence = 'audit' AND label <> ''",
     "evidence = 'report'",
+    "evidence = 'regular'",
 ];
 
-const UNNEEDED: [&str; 3] = [
+const UNNEEDED: [&str; 4] = [
+    "DELETE FROM rescores WHERE fingerprint NOT IN (SELECT fingerprint FROM hosts) \
+     OR NOT EXISTS (SELECT 1 FROM entries WHERE entries.id = rescores.id)",
     "DELETE FROM features WHERE NOT EXISTS (SELECT 1 FROM entries WHERE entries.id = features.id)",
     "DELETE FROM excerpts WHERE NOT EXISTS \
      (SELECT 1 FROM entries WHERE entries.id = excerpts.id AND label = '')",
@@ -42,10 +45,11 @@ const OLD_RECORDS: &str =
     "DELETE FROM records WHERE id <= (SELECT id FROM records ORDER BY id DESC LIMIT 1 OFFSET $1)";
 
 const OLD_FEATURES: &str = "DELETE FROM features WHERE id <= \
-    (SELECT id FROM entries WHERE evidence IN ('reply', 'correspondent') \
+    (SELECT id FROM entries WHERE evidence IN ('reply', 'correspondent', 'regular') \
      ORDER BY id DESC LIMIT 1 OFFSET $1) \
     AND NOT EXISTS \
-    (SELECT 1 FROM entries WHERE entries.id = features.id AND evidence IN ('audit', 'report'))";
+    (SELECT 1 FROM entries WHERE entries.id = features.id \
+     AND (evidence IN ('audit', 'report') OR label = ''))";
 
 impl Store {
     /// Counts the hour of `now` as one in which a daemon ran, and gives the one that was counted last.

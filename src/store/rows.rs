@@ -5,6 +5,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::corpus::Label;
 use crate::pipeline::{RecordId, Setup};
+use crate::policy::Imprint;
 use crate::stats::threshold::Weights;
 
 /// A revision is its writer's number, then a count in this many bits.
@@ -38,11 +39,41 @@ pub enum Evidence {
     Audit,
     /// Someone reported it. People report what was misjudged, so this gives only a floor.
     Report,
+    /// Its sender is authenticated and has long been sending. Flagged mail of this kind awaits a label.
+    Regular,
+}
+
+/// The parts into which incoming mail falls, by what was known of it before it was scored.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    Deserialize,
+    Eq,
+    PartialEq,
+    Serialize,
+    Display,
+    EnumString,
+    VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// All that is in neither of the others, and so all mail that is not authenticated.
+    #[default]
+    Stranger,
+    Regular,
+    /// From someone whom the site has written to.
+    Conversation,
 }
 
 impl Evidence {
     /// The kinds that measure the rate, being picked without the score or at a recorded chance.
     pub const FAIR: [Self; 3] = [Self::Reply, Self::Correspondent, Self::Audit];
+
+    /// Those, and the kind that measures it once its flagged mail has labels.
+    pub const MEASURED: [Self; 4] = [Self::Reply, Self::Correspondent, Self::Regular, Self::Audit];
 
     /// The mail that this kind speaks for.
     pub fn covers(self) -> &'static str {
@@ -51,6 +82,7 @@ impl Evidence {
             Self::Correspondent => "authenticated mail from people you write to",
             Self::Audit => "all incoming mail",
             Self::Report => "what users report",
+            Self::Regular => "mail from regular senders",
         }
     }
 }
@@ -61,19 +93,80 @@ pub struct Entry {
     pub id: RecordId,
     pub evidence: Evidence,
     pub fingerprint: i64,
+    /// [`Self::ALLOWED`] if a rule let it through.
     pub score: f64,
     pub domain: i64,
     pub weights: Weights,
-    /// `None` for an audit sample that awaits review.
+    /// `None` while it awaits review.
     pub label: Option<Label>,
     /// Whether it is an authenticated reply, or the operator gave the label.
     #[serde(default)]
     pub is_vouched: bool,
+    #[serde(default)]
+    pub part: Part,
+    /// One over its chance of being drawn, unless `weights` has that for its verdict.
+    pub own_weight: Option<f64>,
+    /// The near copies that took one answer, itself included.
+    #[serde(default = "one")]
+    pub copies: u32,
+}
+
+fn one() -> u32 {
+    1
 }
 
 impl Entry {
+    /// A score that no threshold flags.
+    pub const ALLOWED: f64 = -1.0;
+
+    /// With no more known of the message than its id.
+    pub fn bare(id: RecordId, evidence: Evidence, fingerprint: i64) -> Self {
+        Self {
+            id,
+            evidence,
+            fingerprint,
+            score: 0.0,
+            domain: 0,
+            weights: Weights::EQUAL,
+            label: None,
+            is_vouched: false,
+            part: Part::Stranger,
+            own_weight: None,
+            copies: 1,
+        }
+    }
+
     pub fn weight(&self) -> f64 {
-        self.weights.of(self.id.flagged())
+        self.own_weight.unwrap_or(self.weights.of(self.id.flagged()))
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.score == Self::ALLOWED
+    }
+}
+
+/// What a model makes of evidence that was gathered under another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rescore {
+    Score(f64),
+    /// The store has no features for it, or the model cannot use them.
+    Lacking,
+    /// The model was fitted or calibrated on it.
+    Seen,
+}
+
+impl Rescore {
+    pub(super) fn column(self) -> f64 {
+        match self {
+            Self::Score(score) => score,
+            Self::Lacking => -1.0,
+            Self::Seen => -2.0,
+        }
+    }
+
+    pub(super) fn of(column: f64) -> Self {
+        let mut others = [Self::Lacking, Self::Seen].into_iter();
+        others.find(|other| other.column() == column).unwrap_or(Self::Score(column))
     }
 }
 
@@ -90,6 +183,8 @@ pub struct Host {
     pub fingerprint: i64,
     pub threshold: f64,
     pub target: f64,
+    /// The share of its own held-out phishing that the model catches.
+    pub catch_rate: f64,
     /// Seconds since the epoch.
     pub seen: i64,
 }
@@ -107,6 +202,7 @@ impl Host {
             fingerprint: setup.fingerprint(),
             threshold: setup.model.threshold().get(),
             target: setup.target(),
+            catch_rate: setup.model.catch_rate(),
             seen: now,
         }
     }
@@ -131,17 +227,36 @@ pub struct Confirmation {
 pub struct Excerpt {
     pub sender: String,
     pub subject: String,
+    pub recipients: Vec<String>,
+    pub reply_to: Vec<String>,
+    /// Whether From is proven, in words.
+    pub authentication: String,
+    /// What the site's memory knew of the sender, in words.
+    pub known: String,
     pub link_hosts: Vec<String>,
+    pub links: Vec<LinkExcerpt>,
+    pub attachments: Vec<String>,
     /// Empty unless the settings ask for it.
     pub text: String,
+    /// By which near copies are found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imprint: Option<Imprint>,
 }
 
-/// An audit sample that awaits its label.
-#[derive(Clone, Debug, Serialize)]
-pub struct Unlabelled {
-    pub id: RecordId,
-    /// When it arrived, in seconds since the epoch.
-    pub at: i64,
-    #[serde(flatten)]
-    pub excerpt: Excerpt,
+impl Excerpt {
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        let lists = [&self.recipients, &self.reply_to, &self.link_hosts, &self.attachments];
+        let links = self.links.iter().flat_map(|link| [&link.text, &link.target]);
+        let lines = [&self.sender, &self.subject, &self.authentication, &self.text];
+        let texts = lists.into_iter().flatten().chain(links).chain(lines);
+        size_of::<Self>() + texts.map(|text| size_of::<String>() + text.len()).sum::<usize>()
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub struct LinkExcerpt {
+    pub text: String,
+    /// The host and the start of the path. The rest may be a secret, as in a link to reset a password.
+    pub target: String,
 }

@@ -11,11 +11,11 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::connection::{Store, Table, values};
-use super::rows::{Confirmation, Entry, Excerpt, Host, WRITER_SHIFT};
+use super::rows::{Confirmation, Entry, Excerpt, Host, Rescore, WRITER_SHIFT};
 use crate::pipeline::{Issuer, RecordId};
 
 const HOSTS: Table =
-    Table("hosts", &["name"], &["model", "fingerprint", "threshold", "target", "at"]);
+    Table("hosts", &["name"], &["model", "fingerprint", "threshold", "target", "catch_rate", "at"]);
 const ISSUERS: Table = Table("issuers", &["number"], &["secret", "fingerprint", "at"]);
 const SENT: Table = Table("sent", &["hash"], &["at"]);
 const TALLIES: Table = Table("tallies", &["hash"], &["used", "at"]);
@@ -32,6 +32,9 @@ const ENTRIES: Table = Table(
         "at",
         "revision",
         "vouched",
+        "part",
+        "weight",
+        "copies",
     ],
 );
 const TRAFFIC: Table = Table("traffic", &["fingerprint", "at", "cell"], &["messages", "revision"]);
@@ -57,16 +60,21 @@ impl Store {
     /// Says that this daemon is alive, what it runs, and which ids are its own.
     pub async fn announce(&mut self, host: &Host, issuers: &[Arc<Issuer>]) -> Result<()> {
         self.begin().await?;
-        let Host { name, model, fingerprint, threshold, target, seen } = host.clone();
+        let Host { name, model, fingerprint, threshold, target, catch_rate, seen } = host.clone();
         let updates = [
             ("model", "excluded.model"),
             ("fingerprint", "excluded.fingerprint"),
             ("threshold", "excluded.threshold"),
             ("target", "excluded.target"),
+            ("catch_rate", "excluded.catch_rate"),
             RENEWED,
         ];
-        self.insert(HOSTS, [values![name, model, fingerprint, threshold, target, seen]], &updates)
-            .await?;
+        self.insert(
+            HOSTS,
+            [values![name, model, fingerprint, threshold, target, catch_rate, seen]],
+            &updates,
+        )
+        .await?;
         let rows = issuers
             .iter()
             .map(|each| values![each.number, &each.secret[..], each.fingerprint, seen]);
@@ -99,8 +107,9 @@ impl Store {
     pub async fn put_entries(&mut self, entries: impl IntoIterator<Item = &Entry>) -> Result<()> {
         let revision = self.revision;
         let rows = entries.into_iter().map(|entry| {
-            let Entry { id, evidence, fingerprint, score, domain, weights, label, is_vouched } =
-                *entry;
+            let Entry {
+                id, evidence, fingerprint, score, domain, weights, label, is_vouched, ..
+            } = *entry;
             let (kind, label) =
                 (evidence.to_string(), label.map(|label| label.to_string()).unwrap_or_default());
             values![
@@ -114,10 +123,19 @@ impl Store {
                 label,
                 id.at(),
                 revision,
-                i64::from(is_vouched)
+                i64::from(is_vouched),
+                entry.part.to_string(),
+                entry.own_weight.unwrap_or_default(),
+                i64::from(entry.copies)
             ]
         });
-        let updates = [("label", "excluded.label"), ("vouched", "excluded.vouched"), REVISED];
+        let updates = [
+            ("label", "excluded.label"),
+            ("vouched", "excluded.vouched"),
+            ("copies", "excluded.copies"),
+            ("domain", "excluded.domain"),
+            REVISED,
+        ];
         self.insert(ENTRIES, rows, &updates).await
     }
 
@@ -139,10 +157,8 @@ impl Store {
 
     /// Drops the excerpts that `is_gone` picks, so that those samples are never reviewed.
     pub async fn drop_excerpts(&mut self, is_gone: impl Fn(&Excerpt) -> bool) -> Result<()> {
-        let mut rows: Vec<(Vec<u8>, String)> =
-            self.select("SELECT id, json FROM excerpts", values![]).await?;
-        rows.retain(|(_, json)| serde_json::from_str(json).is_ok_and(|excerpt| is_gone(&excerpt)));
-        self.delete("excerpts", "id", &rows.into_iter().map(|(id, _)| id).collect_vec()).await
+        let gone = self.excerpts().await?.into_iter().filter(|(_, excerpt)| is_gone(excerpt));
+        self.delete("excerpts", "id", &gone.map(|(id, _)| id.bytes()).collect_vec()).await
     }
 
     pub async fn drop_excerpt(&mut self, id: RecordId) -> Result<()> {
@@ -157,6 +173,21 @@ impl Store {
         });
         self.insert(TRAFFIC, rows, &[("messages", "traffic.messages + excluded.messages"), REVISED])
             .await
+    }
+
+    pub async fn put_rescores(
+        &mut self,
+        fingerprint: i64,
+        rescores: &BTreeMap<RecordId, Rescore>,
+    ) -> Result<()> {
+        self.begin().await?;
+        let revision = self.revision;
+        let rows = rescores
+            .iter()
+            .map(|(id, own)| values![fingerprint, id.bytes(), own.column(), revision]);
+        let table = Table("rescores", &["fingerprint", "id"], &["score", "revision"]);
+        self.insert(table, rows, &[REVISED]).await?;
+        self.commit().await
     }
 
     pub async fn count(&mut self, host: &str, counter: String) -> Result<()> {

@@ -20,7 +20,7 @@ use super::remembering::{self, Remembering};
 use super::shared::{Request, Shared};
 use crate::clock::{DAY, horizon, local_time, now};
 use crate::drift::ledger::Ledger;
-use crate::drift::{Batch, Counter, State, Status};
+use crate::drift::{Batch, Counter, State, Status, rescoring};
 use crate::pipeline::{Issuer, RecordId};
 use crate::settings::HistorySettings;
 use crate::store::{Confirmation, Evidence, Host, Location, Store};
@@ -169,6 +169,10 @@ impl Worker {
         if self.ledger.update(store).await? {
             self.count(store).await?;
             self.assess(store).await?;
+            let is_running = setup.fingerprint() == self.ledger.host.fingerprint;
+            if is_running && rescoring::advance(&self.ledger, &setup.model, store).await? {
+                self.shared.wake.notify_one();
+            }
         }
         self.prune(store).await?;
         if renews_journal {
@@ -228,11 +232,10 @@ impl Worker {
 
     fn follow_reload(&mut self) {
         let host = Host::of(&self.shared.setup.load(), now());
-        if host.fingerprint == self.ledger.host.fingerprint {
-            self.ledger.host = host;
-        } else {
-            (self.ledger, self.announced) = (Ledger::new(host), Done::default());
+        if host.fingerprint != self.ledger.host.fingerprint {
+            self.announced = Done::default();
         }
+        self.ledger.follow(host);
     }
 
     async fn announce(&mut self, store: &mut Store) -> Result<()> {
@@ -262,8 +265,10 @@ impl Worker {
         let metrics = &self.shared.metrics;
         metrics.sent.inc_by(mem::take(&mut self.batch).sent.len() as u64);
         metrics.capped.inc_by(written.capped as u64);
-        for entry in written.known_good {
-            metrics.add(Counter::KnownGood(entry.evidence, entry.id.flagged()), 1);
+        for (entry, shadow) in written.known_good {
+            let count = entry.label.is_some().into();
+            metrics.add(Counter::KnownGood(entry.evidence, entry.id.flagged()), count);
+            metrics.count_shadow(Some(entry.evidence), entry.id.flagged(), shadow);
         }
         self.rows_since_pruning += written.rows;
         Ok(())
@@ -298,7 +303,8 @@ impl Worker {
     async fn assess(&mut self, store: &mut Store) -> Result<()> {
         let (status, ledger) =
             (Status::of(&self.ledger, &self.shared.settings, now()), &self.ledger);
-        self.shared.pending().sampler.update(&status.traffic.last_day);
+        let last_day = ledger.traffic.cells(status.at - DAY + 1, horizon(status.at), |_| true);
+        self.shared.pending().sampler.update(last_day);
         self.shared.protection.set(status.protection);
         // No mail could come after a confirmation from the future, so it counts from now.
         for early in ledger.confirmations.iter().filter(|each| each.id.at() >= horizon(status.at)) {
@@ -306,7 +312,7 @@ impl Worker {
                 .confirm(Confirmation { id: RecordId::first_at(status.at), ..early.clone() })
                 .await?;
         }
-        if let Some((_, id)) = status.reading(Evidence::Audit).alarm {
+        if let Some((_, id)) = status.reading(Evidence::Audit).span {
             let (fingerprint, model) = (ledger.host.fingerprint, ledger.host.model.clone());
             // Hosts whose targets differ must not overwrite each other by turns.
             let is_known =

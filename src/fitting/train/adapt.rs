@@ -12,22 +12,20 @@ use rayon::prelude::*;
 use super::stages::{balanced, fit_words, word_matrix};
 use super::{Example, FOLDS, Row, Trained, rows};
 use crate::detector::features::Observation;
-use crate::detector::two_stage::{self, Correction, TwoStage, WordWeights};
+use crate::detector::two_stage::{self, Correction, WordWeights};
 use crate::detector::{Features, Model};
 
 /// How many messages' worth of evidence each class is, against the penalty on the correction.
 const EVIDENCE: f64 = 10_000.0;
-/// The site's own phishing messages from which the correction may also raise scores.
-const MIN_OWN_PHISH: usize = 20;
 /// Messages of each class that the correction is fitted on. All are scored, and set the threshold.
 const MAX_FITTED: usize = 20_000;
 
-/// Fits the correction, calling `step` [`STEPS`](super::STEPS) times on the way. Unless the
-/// threshold will be set afresh or the site has phishing of its own, it can only lower scores.
+/// Fits the correction, calling `step` [`STEPS`](super::STEPS) times on the way. Unless it
+/// `may_blame`, it can only lower scores.
 pub fn adapt(
     base: &Model,
     examples: &[Example],
-    will_calibrate: bool,
+    may_blame: bool,
     step: &(dyn Fn() + Sync),
 ) -> Result<Trained> {
     let detector =
@@ -68,8 +66,6 @@ pub fn adapt(
         .iter()
         .map(|&margin| two_stage::is_decided(two_stage::score(margin).get()))
         .collect_vec();
-    let may_blame =
-        will_calibrate || own.iter().filter(|row| row.is_phish).count() >= MIN_OWN_PHISH;
     let (places, fitted): (Vec<usize>, Vec<Row<'_>>) =
         thinned(&rows, &margins, MAX_FITTED).into_iter().unzip();
     let matrix = word_matrix(places.iter().map(|&place| observations[place]));
@@ -102,16 +98,11 @@ pub fn adapt(
     for (reference, margin) in references.iter_mut().zip(margins.drain(own.len()..)) {
         reference.margin = margin;
     }
-    let mut site = corrections[FOLDS].clone();
-    if let Some(earlier) = &detector.site {
-        site = Correction {
-            words: earlier.words.plus(&site.words),
-            may_blame: may_blame || earlier.may_blame,
-        };
-    }
+    let mut detector = detector.clone();
+    detector.site.push(corrections[FOLDS].clone());
     step();
     Ok(Trained {
-        detector: TwoStage { site: Some(site), ..detector.clone() },
+        detector,
         references,
         held_out: margins.into_iter().map(|margin| two_stage::score(margin).get()).collect(),
     })

@@ -58,7 +58,12 @@ pub(super) fn fit_second_stage(
                     row.fold != fold && row.features.own().has_sender == has_sender
                 })
             };
-            Ok(TwoStage { words, with_sender: weighing(true)?, bare: weighing(false)?, site: None })
+            Ok(TwoStage {
+                words,
+                with_sender: weighing(true)?,
+                bare: weighing(false)?,
+                site: Vec::new(),
+            })
         })
         .collect::<Result<_>>()?;
     let margins = rows.par_iter().map(|row| detectors[row.fold].worst(row.features).1).collect();

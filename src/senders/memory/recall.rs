@@ -74,6 +74,8 @@ impl Book {
         if standing.is_familiar() {
             (known.is_known, known.can_authenticate) =
                 (standing.is_known(today), standing.heard.is_some());
+            (known.is_written_to, known.is_regular) =
+                (standing.written.is_some(), standing.is_regular());
             self.compare(traits, today, &mut known);
         }
         let is_trusted = standing.is_trusted(today);

@@ -5,10 +5,9 @@ use maud::{Markup, html};
 
 use crate::clock::{DAY, local_time};
 use crate::drift::traffic::TENTHS;
-use crate::drift::{Comparison, Counts, Reading, Status, Trial, false_positives, window_size};
+use crate::drift::{Comparison, Counts, Reading, Status, Trial, window_size};
 use crate::stats::interval::Interval;
 use crate::stats::percent::percent;
-use crate::store::Entry;
 
 const HEIGHT: f64 = 170.0;
 const LEFT: f64 = 50.0;
@@ -83,7 +82,7 @@ fn round(coordinate: f64) -> f64 {
 
 /// The rate and its bounds as they stood at each point, with the messages evenly spaced.
 pub fn rate(reading: &Reading, status: &Status) -> Markup {
-    let frame = Frame { width: 310.0, decades: (1.0 - status.target.log10()).ceil() };
+    let frame = Frame { width: 470.0, decades: (1.0 - status.target.log10()).ceil() };
     let ham = &reading.ham;
     let history = (1..=POINTS).map(|point| (ham.len() * point).div_ceil(POINTS)).map(|end| {
         let Some(last) = ham[..end].last() else { return reading.window.fpr };
@@ -91,9 +90,9 @@ pub fn rate(reading: &Reading, status: &Status) -> Markup {
             return reading.window.fpr;
         }
         let recent =
-            |entry: &&Entry| last.id.at() - entry.id.at() <= i64::from(status.window_days) * DAY;
+            |trial: &&Trial| last.id.at() - trial.id.at() <= i64::from(status.window_days) * DAY;
         let window = ham[..end].iter().rev().take(window_size(status.target)).take_while(recent);
-        false_positives(window.map(Trial::from)).interval()
+        crate::drift::flag_rate(window).interval()
     });
     let history = history.collect_vec();
     let points = |value: fn(&Interval) -> f64| {
@@ -112,20 +111,20 @@ pub fn rate(reading: &Reading, status: &Status) -> Markup {
             polyline.curve points=(points(|rate| rate.estimate).concat()) {}
             @if let Some(rise) = reading.rise {
                 @let (left, right) = (1.0 - rise.messages as f64 / ham.len() as f64, frame.x(1.0));
-                @let (left, y) = (frame.x(left.min(0.97)), frame.y(rise.fpr.estimate));
+                @let (left, y) = (frame.x(left.clamp(0.0, 0.97)), frame.y(rise.fpr.estimate));
                 line.since x1=(left) x2=(right) y1=(y) y2=(y) {}
                 text x=(right) y=(if y > 30.0 { y - 6.0 } else { y + 14.0 }) text-anchor="end" {
                     "since the rise"
                 }
             }
         }
-        (frame.level("limit", status.limit))
+        (frame.level("limit", reading.limit))
         (frame.level("target", status.target))
-        text x=(frame.x(0.01)) y=(frame.y(status.limit) - 4.0) { "alarm" }
+        text x=(frame.x(0.01)) y=(frame.y(reading.limit) - 4.0) { "alarm" }
         text x=(frame.x(0.01)) y=(frame.y(status.target) + 12.0) { "target" }
     };
     let time =
-        |entry: Option<&Entry>| entry.map(|entry| local_time(entry.id.at())).unwrap_or_default();
+        |trial: Option<&Trial>| trial.map(|trial| local_time(trial.id.at())).unwrap_or_default();
     let title = format!("False-positive rate over time, by {} evidence", reading.evidence);
     frame.draw(&title, [&time(ham.first()), &time(ham.last())], marks)
 }

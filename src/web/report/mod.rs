@@ -68,7 +68,7 @@ impl Report {
             div.two {
                 figure { (plots::rates(&self.false_positives, self.target)) }
                 p.note {
-                    "Each dot is a rate, and its line the 95% bounds. The rates are the model's, before your rules. "
+                    "Each dot is a rate, and its line the 95% bounds. Mail that a rule of yours allowed counts as clean. "
                     "Only the audit speaks for all incoming mail, and it needs your labels from " code { "phishd review" } ". "
                     "Its rate is weighted, since flagged mail is sampled most."
                 }

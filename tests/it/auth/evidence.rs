@@ -28,7 +28,8 @@ fn only_authenticated_replies_and_the_operators_ham_are_trained_on() {
 
     let teachers = || {
         let settings = Settings { state: daemon.state.clone(), ..Settings::default() };
-        let stored = Operator::reading(&settings).unwrap().stored().unwrap();
+        let stored =
+            Operator::reading(&settings).unwrap().stored(&Default::default()).unwrap().labelled;
         stored.iter().map(|mail| mail.may_teach).collect_vec()
     };
     assert_eq!(teachers(), [false, false, true, true, true, true, true]);

@@ -26,8 +26,9 @@ fn stored_labels(daemon: &Daemon) -> Vec<(Label, bool)> {
     let stored =
         Operator::reading(&Settings { state: daemon.state.clone(), ..Settings::default() })
             .unwrap()
-            .stored()
-            .unwrap();
+            .stored(&Default::default())
+            .unwrap()
+            .labelled;
     stored.iter().map(|mail| (mail.label, mail.picked_without_score)).collect()
 }
 

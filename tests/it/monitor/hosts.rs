@@ -35,7 +35,8 @@ fn hosts_share_evidence_labels_and_one_alarm_and_count_nothing_twice() {
 
     outgoing
         .rewrite_settings(&(settings(&postgres, "out") + "[site]\ndomains = [\"example.org\"]\n"));
-    outgoing.wait_for_state("insufficient_data");
+    outgoing.wait_for_metric(r#"phishd_evidence_stale_messages{evidence="audit"}"#, 8.0);
+    assert_eq!(outgoing.drift_state(), "alarm");
     assert!(incoming.command(["status"]).succeeds().contains("The hosts differ"));
 }
 

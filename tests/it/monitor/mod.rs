@@ -1,5 +1,6 @@
 //! The false-alarm monitor, through the real daemon and the real commands.
 
+mod changes;
 mod clock;
 mod evidence;
 mod feedback;
@@ -8,6 +9,7 @@ mod owner;
 mod page;
 mod protection;
 mod records;
+mod regulars;
 mod released;
 mod remedy;
 mod review;
@@ -18,10 +20,11 @@ mod upgrade;
 mod writers;
 
 use std::ops::Range;
+use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Daemon, Mail, Outcome, Run};
+use crate::support::{Daemon, Mail, Outcome, Run, Scratch};
 
 /// `ok` takes 36 clean messages and a threshold 59, and every message is an audit sample.
 const QUICK: &str = "[monitor]\ntarget_fpr = 0.05\naudit_per_day = 1000000\n";
@@ -83,4 +86,14 @@ fn audit(daemon: &Daemon, outcomes: &[Outcome], label: &str) {
 /// The series of legitimate messages that one kind's bounds rest on.
 fn in_window(evidence: &str, verdict: &str) -> String {
     format!(r#"phishd_evidence_messages{{evidence="{evidence}",verdict="{verdict}"}}"#)
+}
+
+/// Runs the printed commands in a shell, as the operator would paste them.
+fn paste(diagnosis: &Value, folder: &Scratch) {
+    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_phishd")).parent().unwrap();
+    for command in diagnosis["commands"].as_array().unwrap() {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", command.as_str().unwrap()]).env("PATH", binaries);
+        shell.current_dir(folder.path()).succeeds();
+    }
 }

@@ -184,7 +184,7 @@ fn root_reads_a_store_in_a_folder_that_its_owner_cannot_write() {
         fs::remove_file(site.state.join(companion)).ok();
     }
     fs::set_permissions(&site.state, Permissions::from_mode(0o555)).unwrap();
-    assert_eq!(site.json("status --json")["evidence"], site.expected["status"]["evidence"]);
+    assert_eq!(site.json("status --json")["traffic"], site.expected["status"]["traffic"]);
 }
 
 #[test]

@@ -48,11 +48,21 @@ fn a_confirmed_alarm_stops_rejection_until_fresh_evidence_says_ok() {
     daemon.command(["model", "install"]).arg(model).succeeds();
     daemon.restart();
     assert!(!rejects(&daemon));
-    converse(&daemon, 200..235, clean_reply);
-    daemon.wait_for_metric(&in_window("reply", "clean"), 35.0);
+    converse(&daemon, 200..240, clean_reply);
+    daemon.wait_for_metric(&in_window("reply", "clean"), 40.0);
     assert!(!rejects(&daemon));
 
-    converse(&daemon, 235..236, clean_reply);
+    // Nor do replies, which were fine all along.
+    crate::support::wait_until("the audit", || {
+        let waiting = json_lines(&daemon.command(["review", "--list"]).succeeds());
+        let answer = |own: &Value| {
+            let label = if own["subject"].to_string().contains("PayPal") { "phish" } else { "ham" };
+            format!("{} {label}\n", own["id"])
+        };
+        let lines: String = waiting.iter().map(answer).collect();
+        daemon.command(["review", "--labels", "-"]).run_with(lines.as_bytes()).succeeded();
+        waiting.is_empty()
+    });
     daemon.wait_for_metric("phishd_protection_active", 0.0);
     assert!(rejects(&daemon));
 }

@@ -1,19 +1,7 @@
 //! `diagnose` and `model`.
 
-use std::process::Command;
-
 use super::*;
 use crate::support::{Scratch, mbox, model_with_threshold, phishd, wait_until};
-
-/// Runs the printed commands in a shell, as the operator would paste them.
-fn paste(diagnosis: &Value, folder: &Scratch) {
-    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_phishd")).parent().unwrap();
-    for command in diagnosis["commands"].as_array().unwrap() {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", command.as_str().unwrap()]).env("PATH", binaries);
-        shell.current_dir(folder.path()).succeeds();
-    }
-}
 
 fn wait_for_model(daemon: &Daemon, wanted: impl Fn(&Value) -> bool) {
     wait_until("the daemon to change its model", || wanted(&json(daemon, "status")["model"]));
@@ -45,10 +33,11 @@ fn stored_evidence_leads_to_a_new_threshold_and_one_command_undoes_it() {
     paste(&diagnosis, &folder);
     wait_for_model(&daemon, |model| *model != too_eager);
     assert_eq!(json(&daemon, "status")["threshold"], diagnosis["threshold"]);
-    daemon.wait_for_state("insufficient_data");
+    daemon.wait_for_metric(r#"phishd_evidence_stale_messages{evidence="reply"}"#, 59.0);
+    assert_eq!(daemon.drift_state(), "alarm");
 
     daemon.command(["model", "rollback"]).succeeds();
-    daemon.wait_for_state("alarm");
+    daemon.wait_for_metric(&in_window("reply", "phish"), 59.0);
     assert!(daemon.command(["model"]).succeeds().contains(too_eager.as_str().unwrap()));
 }
 
@@ -65,13 +54,16 @@ fn a_sample_on_disk_needs_no_daemon_and_tells_a_broken_ranking() {
     };
     assert_eq!(diagnose(Mail::ham, Mail::phish)["remedy"], "healthy");
     let diagnosis = diagnose(Mail::phish, Mail::ham);
-    assert_eq!(diagnosis["remedy"], "retrain");
-    paste(&diagnosis, &folder);
-    assert!(folder.join("state/model.bin").exists());
+    // Forty messages cannot check a retrained model, so no command is offered.
+    assert_eq!(
+        (&diagnosis["remedy"], &diagnosis["labels_needed"]),
+        (&"retrain".into(), &19.into())
+    );
+    assert_eq!(diagnosis["commands"], serde_json::json!([]));
 }
 
 #[test]
-fn rolling_back_the_first_install_returns_to_the_built_in_model() {
+fn each_rollback_undoes_one_install_down_to_the_built_in_model() {
     let folder = Scratch::new();
     let model = |settings: &str, arguments: &[&str]| {
         let mut command = phishd();
@@ -84,7 +76,10 @@ fn rolling_back_the_first_install_returns_to_the_built_in_model() {
     assert!(model("model = \"pinned.model\"", &install).stderr.contains("would ignore"));
     model("", &install).succeeded();
     assert!(model("", &install).succeeded().contains("already"));
-    assert!(model("", &["show"]).succeeded().contains("0.2500"));
+    model("", &["install", "builtin"]).succeeded();
+    assert!(model("", &["show"]).succeeded().contains("(built in)"));
+    assert!(model("", &["rollback"]).succeeded().contains("0.2500"));
     model("", &["rollback"]).succeeded();
+    assert!(model("", &["rollback"]).stderr.contains("nothing to roll back"));
     assert_eq!(model("", &["show"]).succeeded(), builtin);
 }

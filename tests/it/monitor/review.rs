@@ -103,3 +103,38 @@ fn a_sample_does_not_give_its_verdict_away() {
     assert!(outcome.header("X-Phishd-Report").unwrap().contains("worded"));
     assert!(sample.contains("link_hosts") && !sample.contains("worded"), "{sample}");
 }
+
+#[test]
+fn near_copies_take_one_answer_unless_they_are_taken_apart() {
+    let daemon = start(QUICK);
+    let copy = |n| Mail::phish(0).to(&format!("desk{n}@example.org"));
+    receive(&daemon, (0..6).map(copy));
+    daemon.wait_for_metric("phishd_audit_pending", 6.0);
+
+    let terminal = Terminal::running(&daemon, &daemon.command(["review"]));
+    let screen = terminal.wait_for("1 of 1: 6 near copies");
+    for shown in [
+        "desk0@example.org",
+        "not checked",
+        "neither a",
+        r#"203.0.113.1/paypal  as "https://www.paypal.com""#,
+    ] {
+        assert!(screen.contains(shown), "no {shown} in {screen}");
+    }
+    terminal.press("o", "sample 1 of 6");
+    terminal.press("p", "sample 2 of 6");
+    terminal.press("q", "5 to go");
+
+    // One answer is one false alarm's worth of evidence, however many copies it has.
+    let samples = json_lines(&daemon.command(["review", "--list"]).succeeds());
+    assert!(samples.iter().all(|sample| sample["group"] == samples[0]["id"]));
+    let ids: String = samples.iter().map(|sample| format!("{} ", sample["id"])).collect();
+    daemon.command(["review", "--labels", "-"]).run_with((ids + "ham").as_bytes()).succeeded();
+    let status = json(&daemon, "status");
+    let audit = &status["evidence"][2];
+    assert!(audit["flagged"] == 5 && audit["lower"].as_f64() < Some(0.15), "{audit}");
+    assert_eq!(
+        (&status["site"]["labels"], &status["miss_rate"]["estimate"]),
+        (&6.into(), &0.0.into())
+    );
+}

@@ -6,19 +6,38 @@ use super::released::{Released, files_in};
 use super::*;
 use crate::support::{Database, Scratch, wait_until};
 
-#[track_caller]
-fn assert_reads_as_released(site: &Released) {
-    let status = site.json("status --json");
-    for key in ["state", "protection", "model", "threshold", "evidence", "audit_pending", "traffic"]
-    {
-        assert_eq!(status[key], site.expected["status"][key], "{key}");
+/// Whether `value` has all that `released` had, whatever it has gained.
+fn has_all_of(value: &Value, released: &Value) -> bool {
+    match released {
+        Value::Object(fields) => fields.iter().all(|(key, own)| has_all_of(&value[key], own)),
+        Value::Array(items) => {
+            items.iter().enumerate().all(|(at, own)| has_all_of(&value[at], own))
+        }
+        _ => value == released,
     }
-    let diagnosis = site.json("diagnose --json");
-    for key in ["remedy", "labels_needed", "ham", "phish", "fpr"] {
-        assert_eq!(diagnosis[key], site.expected["diagnosis"][key], "{key}");
+}
+
+#[track_caller]
+fn assert_status_has(site: &Released, keys: &[&str]) {
+    let status = site.json("status --json");
+    for key in
+        ["state", "protection", "model", "threshold", "audit_pending", "traffic"].iter().chain(keys)
+    {
+        assert!(has_all_of(&status[key], &site.expected["status"][key]), "{key}: {}", status[key]);
     }
     let samples = json_lines(&site.command("review --list").succeeds());
-    assert_eq!(Value::from(samples), site.expected["samples"]);
+    let released = site.expected["samples"].as_array().unwrap();
+    assert_eq!(samples.len(), released.len());
+    assert!(released.iter().all(|old| samples.iter().any(|own| has_all_of(own, old))));
+}
+
+#[track_caller]
+fn assert_reads_as_released(site: &Released) {
+    assert_status_has(site, &["evidence"]);
+    let diagnosis = site.json("diagnose --json");
+    for key in ["remedy", "ham", "phish", "fpr"] {
+        assert_eq!(diagnosis[key], site.expected["diagnosis"][key], "{key}");
+    }
 }
 
 #[track_caller]
@@ -62,7 +81,9 @@ fn a_new_daemon_keeps_every_row_and_the_protection_and_knows_old_ids_and_sent_ma
         fs::remove_file(site.state.join("protecting")).unwrap();
         let mut daemon = site.serve();
         daemon.wait_for_metric("phishd_protection_active", 1.0);
-        assert_reads_as_released(&site);
+        // This release reads mail in another way, so the evidence is stale, and its alarm stands.
+        assert_status_has(&site, &[]);
+        assert_eq!(site.json("status --json")["evidence"][0]["stale"]["messages"], 18);
 
         let report = |id| daemon.command(["feedback", "ham", site.id(id), "--user", "bob"]).run();
         assert_eq!(report("/unreported/0").succeeded(), "recorded\n");
@@ -80,7 +101,7 @@ fn the_adapted_model_and_the_one_before_it_score_as_they_did() {
     assert_scores_as(&site, "scans");
     site.command("model rollback").succeeds();
     assert_scores_as(&site, "previous_scans");
-    site.command("model rollback").succeeds();
+    site.command("model install --force").arg(site.state.join("model.undone.bin")).succeeds();
     assert_scores_as(&site, "scans");
 }
 

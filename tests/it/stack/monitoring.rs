@@ -35,8 +35,13 @@ fn every_panel_has_data_and_both_sets_of_rules_see_a_fault() {
 
     for query in queries("deploy/grafana/dashboards/phishd.json") {
         // Only replies have given evidence, and the panels hide a bound that rests on none.
-        prometheus
-            .wait_for(&query.replace("correspondent", "reply").replace("\"audit\"", "\"reply\""));
+        let kinds = ["correspondent", "regular", "audit"].into_iter();
+        let own =
+            kinds.fold(query.clone(), |own, kind| own.replace(&format!("\"{kind}\""), "\"reply\""));
+        prometheus.wait_for(
+            &own.replace("site_fpr_upper", "fpr_upper")
+                .replace("max(phishd_fpr_upper", "min(phishd_fpr_upper"),
+        );
         prometheus.query(&query);
     }
     prometheus.wait_for("phishd_build_info{job='phishd'}");

@@ -94,7 +94,7 @@ impl Site {
         });
         assert!(is_shown, "{flagged} of 400 replies were flagged");
         self.wait_for_state("ok");
-        assert!(!self.is_alerting());
+        wait_until("no alert", || !self.is_alerting());
     }
 
     fn wait_for_state(&self, state: &str) {
@@ -131,8 +131,8 @@ fn live_through(unfamiliar: fn(usize) -> Mail, remedy: &str) {
     let diagnosis = site.diagnose();
     assert_eq!(diagnosis["remedy"], remedy, "{diagnosis:#}");
     site.paste(&diagnosis["commands"]);
-    site.wait_for_state("insufficient_data");
-    wait_until("the alert to resolve", || !site.is_alerting());
+    site.daemon.wait_for_metric(r#"phishd_evidence_messages{evidence="reply"}"#, 0.0);
+    assert_eq!(site.daemon.drift_state(), "alarm");
 
     site.converse_until_ok(500, unfamiliar);
     assert_eq!(site.diagnose()["remedy"], "healthy");

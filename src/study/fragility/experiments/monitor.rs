@@ -46,7 +46,7 @@ fn run(round: &Round, findings: &mut Findings) -> Result<()> {
             for (name, _) in REMEDIES {
                 findings.record(
                     key(dataset, &format!("share_{name}")),
-                    f64::from(remedy.name() == name),
+                    f64::from(<&str>::from(&remedy) == name),
                 );
             }
             findings.record(key(dataset, "fpr_before"), test.fpr(forest.detector.threshold));
@@ -113,7 +113,7 @@ fn apply(
 ) -> Result<()> {
     let legacy = round.split(LEGACY);
     let retrained = match remedy {
-        Remedy::Retrain => {
+        Remedy::Retrain { .. } => {
             let with_sample = Split { train: legacy.train.joined(labelled), ..split.clone() };
             round.train(&with_sample, Inputs::Combined, &[Learner::Forest])?.pop()
         }
