@@ -97,6 +97,7 @@ impl Feed {
                     &self.setup.site,
                 )
                 .unwrap(),
+                phishd::clock::now(),
             );
         }
         for (place, (message, flagged)) in incoming.iter().enumerate() {

@@ -86,10 +86,8 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&Postgres>) {
         println!("| Bytes a record | {} | | |", file.len() / records as u64);
     }
 
-    let config = scratch.write(
-        "phishd.toml",
-        postgres.map(|own| format!("[monitor]\nstore = '{}'", own.url())).unwrap_or_default(),
-    );
+    let url = postgres.map(|own| format!("store = '{}'", own.url())).unwrap_or_default();
+    let config = scratch.write("phishd.toml", format!("[monitor]\n{url}"));
     let StoredRecord { id, queue_id, summary, .. } = sample.unwrap();
     let (id, summary) = (id.to_string(), summary.unwrap());
     for line in [
@@ -134,4 +132,5 @@ pub fn run(corpora: &Path, records: usize, postgres: Option<&Postgres>) {
         let times = (0..5).map(time).sorted().collect_vec();
         println!("| `{}` | {lines} | {} ms | {} ms |", line.join(" "), times[2], times[4]);
     }
+    crate::pages::run(&settings.state, &url, &id);
 }

@@ -1,12 +1,13 @@
 //! The postmaster's jobs at scale, and what a confirmed lure stops. C is the folder of corpora.
 //!
-//! - `cargo bench --bench postmaster -- history C [RECORDS [postgres]]` fills a history and times the commands.
+//! - `cargo bench --bench postmaster -- history C [RECORDS [postgres]]` fills a history and times the commands and the console.
 //! - `-- lists C` times a block list of a million entries.
 //! - `-- rules` times the way of a rule to another host.
 //! - `-- waves C` replays Phishing Pot by date.
 
 mod history;
 mod lists;
+mod pages;
 mod rules;
 #[path = "../../tests/it/support/mod.rs"]
 mod support;

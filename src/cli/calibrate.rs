@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, ensure};
-use itertools::Itertools;
+use anyhow::{Result, ensure};
 
 use super::change::{self, Product, Scores};
 use super::common::Common;
@@ -13,7 +12,6 @@ use crate::corpus::Label;
 use crate::detector::Model;
 use crate::drift::{Operator, Sample};
 use crate::fitting::dataset;
-use crate::stats::percent::percent;
 
 /// Points of catch rate that are worth a word.
 const LEAST_PRICE: f64 = 0.5;
@@ -37,7 +35,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (&setup.settings, &setup.model, args.product.target.unwrap_or(setup.target()));
     let out = &mut io::stdout().lock();
     let mut scores = Scores::default();
-    let (calibration, sample, digests) = if args.stored {
+    let (new, sample) = if args.stored {
         let stored = Operator::reading(settings)?.stored(&setup.site)?;
         for mail in stored.labelled.iter().filter(|mail| mail.picked_without_score) {
             scores.extend(
@@ -45,18 +43,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
                     .map(|score| (mail.label, [score.get(); 2], mail.weight)),
             );
         }
-        let sample = stored.sample(old);
-        let threshold = sample.threshold(Some(old.threshold().get()), target).map_err(|more| {
-            anyhow!(
-                "the store has {} recent legitimate messages that were picked without the score, \
-                 and a target of {} takes about {more} more; label them with `phishd review`, wait \
-                 for replies, or raise the target",
-                sample.ham_count(),
-                percent(target)
-            )
-        })?;
-        let digests = stored.labelled.iter().map(|mail| mail.features.digest()).collect_vec();
-        (sample.calibration(threshold, target), sample, digests)
+        stored.calibrated(old, target)?
     } else {
         let manifest = args.mail.manifest(settings)?;
         ensure!(
@@ -72,11 +59,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             target,
         )?;
         change::list_suspects(out, ham.map(|sample| (sample.value.0, sample.origin.as_str())))?;
-        (calibration, labelled::sample(&samples), samples.iter().map(|own| own.value.1).collect())
+        let digests = samples.iter().map(|own| own.value.1);
+        (old.with_calibration(calibration).calibrated_on(digests), labelled::sample(&samples))
     };
     let ham = scores.iter().filter(|(label, ..)| *label == Label::Ham);
     change::count_decided(out, ham.map(|(_, [score, _], _)| *score))?;
-    let new = old.with_calibration(calibration).made_from(Some(old), digests);
     change::judge(out, old, &new, &scores, args.stored, settings.monitor.min_catch_rate)?;
     price(out, &sample.with_reference(&old.reference_scores(), 1.0), old, &new)?;
     args.product.deliver(out, &new, Some(target), &args.common)?;

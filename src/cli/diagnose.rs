@@ -9,18 +9,17 @@ use serde::Serialize;
 
 use super::common::{Common, shell_word};
 use super::labelled;
-use super::listing::count;
 use super::verify::Verify;
 use crate::corpus::Label;
 use crate::detector::Features;
-use crate::drift::{self, Diagnosis, Goal, Operator, Remedy, Sources};
+use crate::drift::{self, Diagnosis, Goal, Remedy, Sources};
 use crate::fitting::dataset::{self, Manifest, Source};
 use crate::mail::{json_line, printable};
 use crate::pipeline::Setup;
+use crate::postmaster::models;
+use crate::postmaster::words::{self, count, rate};
 use crate::settings::Settings;
-use crate::stats::interval::Interval;
-use crate::stats::percent::{bounds, percent};
-use crate::store::Host;
+use crate::stats::percent::percent;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,8 +50,8 @@ struct Answer {
 pub fn run(args: Args) -> Result<ExitCode> {
     let setup = args.common.load()?;
     let (diagnosis, sources, goal) =
-        if args.ham.is_empty() { stored(&setup)? } else { on_disk(&args, &setup)? };
-    let commands = commands(&diagnosis.remedy, &args, &setup.settings)?;
+        if args.ham.is_empty() { models::diagnose(&setup)? } else { on_disk(&args, &setup)? };
+    let commands = commands(&diagnosis, &args, &setup.settings)?;
     let (answer, mut out) =
         (Answer { diagnosis, target: goal.target, sources, commands }, io::stdout());
     if args.json {
@@ -61,23 +60,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         print(&mut out, &answer, goal)?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn stored(Setup { settings, model, site, .. }: &Setup) -> Result<(Diagnosis, Sources, Goal)> {
-    let mut operator = Operator::reading(settings)?;
-    let Host { model: running, threshold, target, .. } = operator.host()?;
-    anyhow::ensure!(
-        running == model.id(),
-        "the stored evidence is for model {running}, which the daemon runs, and not for {}; give \
-         the daemon's --model or --config, or wait until it has reloaded",
-        model.id()
-    );
-    let goal = Goal { threshold, target, min_catch_rate: settings.monitor.min_catch_rate };
-    let (current, sources) = operator.current(site)?;
-    let adapt = || drift::adapt(model, &[], Some(&operator.stored(site)?), target, &|| ());
-    let diagnosis =
-        drift::prescribe(model, current.sample(), Some((&current, &sources)), goal, adapt);
-    Ok((diagnosis, sources, goal))
 }
 
 fn on_disk(args: &Args, setup: &Setup) -> Result<(Diagnosis, Sources, Goal)> {
@@ -96,7 +78,7 @@ fn on_disk(args: &Args, setup: &Setup) -> Result<(Diagnosis, Sources, Goal)> {
     Ok((drift::prescribe(&setup.model, sample, None, goal, adapt), Sources::default(), goal))
 }
 
-fn commands(remedy: &Remedy, args: &Args, settings: &Settings) -> Result<Vec<String>> {
+fn commands(diagnosis: &Diagnosis, args: &Args, settings: &Settings) -> Result<Vec<String>> {
     let each = |flag, paths: &[PathBuf]| -> String {
         paths.iter().map(|path| format!(" --{flag} {}", shell_word(path))).collect()
     };
@@ -110,8 +92,8 @@ fn commands(remedy: &Remedy, args: &Args, settings: &Settings) -> Result<Vec<Str
     let then_adopt = |make, file| -> Result<Vec<String>> {
         Ok([make].into_iter().chain(args.common.adoption(Path::new(file))?).collect())
     };
-    Ok(match remedy {
-        Remedy::LabelMore { .. } if is_stored => vec![format!("phishd review{flags}")],
+    Ok(match &diagnosis.remedy {
+        Remedy::LabelMore { .. } if diagnosis.can_review => vec![format!("phishd review{flags}")],
         Remedy::Healthy
         | Remedy::LabelMore { .. }
         | Remedy::None
@@ -137,16 +119,8 @@ fn commands(remedy: &Remedy, args: &Args, settings: &Settings) -> Result<Vec<Str
 
 fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {
     let Answer { diagnosis, commands, .. } = answer;
-    let headline = match &diagnosis.remedy {
-        Remedy::LabelMore { labels_needed } => format!("label {labels_needed} more"),
-        Remedy::Retrain { labels_needed: more @ 1.. } => {
-            format!("retrain, after {more} more labels")
-        }
-        Remedy::None => "no remedy".to_owned(),
-        remedy => <&str>::from(remedy).to_owned(),
-    };
+    let headline = words::remedy(&diagnosis.remedy);
     writeln!(out, "{}: {}\n", console::style(headline).bold(), diagnosis.reason)?;
-    let rate = |rate: Interval| format!("{} ({})", percent(rate.estimate), bounds(rate));
     let whose = if diagnosis.reference_phish { " that the model carries" } else { "" };
     writeln!(
         out,
@@ -159,7 +133,8 @@ fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {
     }
     if let Some(auc) = diagnosis.auc {
         let (at_target, needed) = (rate(diagnosis.catch_at_target), percent(goal.min_catch_rate));
-        writeln!(out, "Caught now        {}", rate(diagnosis.catch_now))?;
+        let source = if diagnosis.is_scaled { ", by the model's held-out phishing" } else { "" };
+        writeln!(out, "Caught now        {}{source}", rate(diagnosis.catch_now))?;
         writeln!(out, "Caught at target  {at_target}; {needed} is acceptable")?;
         writeln!(out, "AUC               {auc:.3}")?;
     }
@@ -181,6 +156,9 @@ fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {
             rate(checked.fpr),
             rate(checked.caught)
         )?;
+    }
+    if matches!(diagnosis.remedy, Remedy::LabelMore { .. }) && commands.is_empty() {
+        writeln!(out, "\nNo sample waits for a label, so this takes more mail.")?;
     }
     print_sources(out, &answer.sources)?;
     if !commands.is_empty() {

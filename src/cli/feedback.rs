@@ -12,7 +12,6 @@ use itertools::{Either, Itertools};
 use serde_json::json;
 
 use super::common::Common;
-use super::listing::count;
 use crate::clock::now;
 use crate::corpus::{self, Content, Label};
 use crate::daemon::feedback;
@@ -22,6 +21,7 @@ use crate::mail::printable;
 use crate::pipeline::{RecordId, Setup};
 use crate::policy::Imprint;
 use crate::postmaster::waves;
+use crate::postmaster::words::count;
 use crate::store::{Location, Store};
 
 #[derive(clap::Args)]

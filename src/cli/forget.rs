@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::listing::{Output, count};
+use super::listing::Output;
 use crate::policy::Who;
 use crate::postmaster::history;
+use crate::postmaster::words::count;
 use crate::store::Blocking;
 
 #[derive(clap::Args)]

@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::listing::{Output, count, letter_line};
+use super::listing::{Output, letter_line};
 use crate::clock::local_time;
 use crate::pipeline::RecordId;
+use crate::postmaster::words::count;
 use crate::postmaster::{helper, history};
 use crate::servers::Held;
 use crate::settings::Settings;

@@ -73,10 +73,19 @@ pub fn load<T: Send>(
 
 /// Like [`load`], with each message's score and digest. One that gets no score is flagged by no threshold.
 pub fn scores(manifest: &Manifest, setup: &Setup) -> Result<Vec<Sample<(f64, u32)>>> {
-    load(manifest, |message| {
+    let mut samples = load(manifest, |message| {
         let assessment = setup.judge(message, Context::default()).assessment;
         assessment.map_or((0.0, 0), |own| (own.score.get(), own.features.digest()))
-    })
+    })?;
+    let all = samples.len();
+    samples.retain(|sample| !setup.model.is_fitted_to(sample.value.1));
+    if samples.len() < all {
+        eprintln!(
+            "Left out {} messages that the model was fitted to, since they say nothing of new mail.",
+            all - samples.len()
+        );
+    }
+    Ok(samples)
 }
 
 /// One ham or phishing message of each campaign, and the digests of all.

@@ -5,12 +5,12 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use itertools::Itertools;
 use serde::Serialize;
 
 use super::common::Common;
 use crate::clock::local_time;
 use crate::mail::{json_line, printable};
+use crate::postmaster::words::few;
 use crate::store::StoredRecord;
 
 /// The flags that each of these commands has.
@@ -59,16 +59,6 @@ impl Out {
         self.stdout.flush()?;
         Ok(if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The first few, and how many more there are.
-pub fn few(names: &[String], most: usize) -> String {
-    let more = names.len().checked_sub(most + 1).map(|more| format!(" and {} more", more + 1));
-    names.iter().take(most).join(", ") + &more.unwrap_or_default()
 }
 
 pub fn score(record: &StoredRecord) -> String {

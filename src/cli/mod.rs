@@ -7,6 +7,7 @@ mod calibrate;
 mod change;
 mod check;
 mod common;
+mod console;
 mod contrast;
 mod diagnose;
 mod evaluate;
@@ -18,8 +19,6 @@ mod learn;
 mod listing;
 mod manual;
 mod model;
-mod moment;
-
 mod progress;
 mod replay;
 mod report;
@@ -58,6 +57,8 @@ enum Command {
     Serve(serve::Args),
     /// Check the settings, the model, the running daemon and the mail server's set-up
     Check(check::Args),
+    /// Print a link that signs in to the web console
+    Console(console::Args),
     /// Score messages from files, folders or standard input
     Scan(scan::Args),
     /// Fill the memory of senders from existing mailboxes
@@ -68,7 +69,7 @@ enum Command {
     Calibrate(calibrate::Args),
     /// Measure a model's catch rate and false alarms on labelled mail
     Evaluate(evaluate::Args),
-    /// Show, install or roll back the daemon's model
+    /// Show, try, install or roll back the daemon's model
     Model(model::Args),
     /// Report a delivered message as ham or phish
     Feedback(feedback::Args),
@@ -100,7 +101,7 @@ enum Command {
     Report(report::Args),
     /// Show the false-positive rate, the evidence behind it and the next step
     Status(status::Args),
-    /// Say whether to recalibrate, retrain or label more mail
+    /// Say whether to allow a sender, recalibrate, retrain or label more mail
     Diagnose(diagnose::Args),
     /// Rerun the research offline
     Study(study::Args),
@@ -122,6 +123,7 @@ pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
         Command::Check(args) => check::run(args),
+        Command::Console(args) => console::run(args),
         Command::Scan(args) => scan::run(args),
         Command::Learn(args) => learn::run(args),
         Command::Train(args) => train::run(args),

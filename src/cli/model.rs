@@ -3,16 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::common::{Common, named_model, shell_word};
 use super::contrast;
 use super::listing::{Out, Output};
 use crate::detector::{Features, Model};
 use crate::pipeline::load_model;
+use crate::postmaster::{models, words};
 use crate::settings::Settings;
-use crate::stats::percent::percent;
-use crate::stats::threshold::samples_needed;
 use crate::store::installed;
 
 #[derive(clap::Args)]
@@ -54,26 +53,23 @@ pub fn run(Args { action, common }: Args) -> Result<ExitCode> {
     let (settings, json) =
         (common.settings()?, matches!(action, Some(Action::Try { json: true, .. })));
     let mut out = Output { json, common: common.clone() }.open();
-    match (action.unwrap_or(Action::Show), &settings.model) {
-        (Action::Show, _) => show(&mut out, &settings)?,
-        (Action::Try { stop: true, .. }, _) => {
+    if matches!(action, Some(Action::Install { .. } | Action::Rollback)) {
+        models::ensure_unpinned(&settings)?;
+    }
+    match action.unwrap_or(Action::Show) {
+        Action::Show => show(&mut out, &settings)?,
+        Action::Try { stop: true, .. } => {
             installed::set_shadow(&settings, None)?;
             out.say("No model runs in shadow now.")?;
         }
-        (Action::Try { file, .. }, _) => try_out(&mut out, file.as_deref(), settings, &common)?,
-        (_, Some(pinned)) => bail!(
-            "the daemon would ignore an installed model, since `model` names {}; remove that \
-             setting, or replace that file",
-            pinned.display()
-        ),
-        (Action::Install { file, force }, None) => {
-            install(&mut out, &file, force, settings, &common)?
-        }
-        (Action::Rollback, None) => {
-            let redo =
-                settings.model_file().map_or("builtin".into(), |_| installed::undone(&settings));
+        Action::Try { file, .. } => try_out(&mut out, file.as_deref(), settings, &common)?,
+        Action::Install { file, force } => install(&mut out, &file, force, settings, &common)?,
+        Action::Rollback => {
+            let redo = settings
+                .model_file()
+                .map_or("builtin".into(), |_| installed::undone_file(&settings));
             let model = installed::roll_back(&settings)?;
-            out.say(format!("Went back to {}.", named(&model)))?;
+            out.say(format!("Went back to {}.", words::model(&model)))?;
             out.say(format!(
                 "To undo: phishd model install --force {}{}",
                 shell_word(&redo),
@@ -82,10 +78,6 @@ pub fn run(Args { action, common }: Args) -> Result<ExitCode> {
         }
     }
     out.end(true)
-}
-
-fn named(model: &Model) -> String {
-    format!("model {}, threshold {}", model.id(), model.threshold())
 }
 
 fn try_out(out: &mut Out, file: Option<&Path>, settings: Settings, common: &Common) -> Result<()> {
@@ -98,12 +90,10 @@ fn try_out(out: &mut Out, file: Option<&Path>, settings: Settings, common: &Comm
         "the study's detectors need a message's text, which is not stored; use `phishd evaluate`"
     );
     let running = load_model(&settings)?;
-    let (contrast, operator) = contrast::of(&settings, [&running, &candidate])?;
-    out.say(format!("Trying {}, against {}.", named(&candidate), named(&running)))?;
+    let contrast = models::contrast(&settings, [&running, &candidate])?;
+    out.say(format!("Trying {}, against {}.", words::model(&candidate), words::model(&running)))?;
     contrast::print_rates(out, &contrast)?;
-    if let Some(mut operator) = operator {
-        contrast::print_flips(out, &contrast, &mut operator)?;
-    }
+    contrast::print_flips(out, &contrast, &settings)?;
     out.item(&contrast, [String::new()])?;
     out.say(match &contrast.objections[..] {
         [] => "It is not shown to be worse.".to_owned(),
@@ -127,12 +117,11 @@ fn install(
     let model = named_model(file, &settings)?;
     // A damaged model in force must not stand in the way of its replacement.
     let running = load_model(&settings).ok();
-    let is_in_place = settings.model_file().is_some() || file == "builtin";
-    if is_in_place && running.as_ref().is_some_and(|running| running.id() == model.id()) {
+    if running.as_ref().is_some_and(|running| running.id() == model.id()) {
         return out.say(format!("Model {} is installed already.", model.id()));
     }
     if let Some(running) = running.filter(|_| !force) {
-        let (contrast, _) = contrast::of(&settings, [&running, &model])
+        let contrast = models::contrast(&settings, [&running, &model])
             .context("cannot compare the models; --force installs without that")?;
         contrast::print_rates(out, &contrast)?;
         ensure!(
@@ -141,31 +130,23 @@ fn install(
             contrast.objections.join("; ")
         );
     }
-    settings.create_state()?;
-    installed::install(&settings, (file != "builtin").then_some(&model))?;
-    out.say(format!("Installed {}.", named(&model)))?;
+    models::install(&settings, &model)?;
+    out.say(format!("Installed {}.", words::model(&model)))?;
     out.say(format!("To undo: phishd model rollback{}", common.flags()))
 }
 
 fn show(out: &mut Out, settings: &Settings) -> Result<()> {
     let model = load_model(settings)?;
-    let calibration = model.calibration();
-    let mail = if calibration.on_site { "of this site" } else { "from elsewhere" };
-    let (target, ham, threshold) =
-        (percent(calibration.target_fpr), calibration.ham, model.threshold());
     out.say(format!("Model      {} ({})", model.id(), settings.model_origin()))?;
     out.say(format!("About      {}", model.description()))?;
-    out.say(format!("Threshold  {threshold}, for {target} of {ham} legitimate messages {mail}"))?;
-    if ham < samples_needed(calibration.target_fpr) {
-        out.say("           That is too few to promise the rate.")?;
-    }
+    out.say(format!("Threshold  {}", words::threshold(&model)))?;
     let describe = |model: Result<Model>| {
-        model.map_or_else(|error| format!("{error:#}"), |model| named(&model))
+        model.map_or_else(|error| format!("{error:#}"), |model| words::model(&model))
     };
     if let Some(shadow) = installed::shadow(settings).transpose() {
         out.say(format!("In shadow  {}", describe(shadow)))?;
     }
-    for (earlier, step) in installed::history(settings).into_iter().zip(1..) {
+    for (earlier, step) in installed::history(settings).zip(1..) {
         out.say(format!("Back {step:<5} {}", describe(earlier)))?;
     }
     Ok(())

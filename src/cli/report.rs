@@ -7,13 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use super::listing::Output;
-use super::moment;
-use crate::clock::{DAY, HOUR, local_date, now};
-use crate::postmaster::report::Report;
+use crate::clock::local_date;
+use crate::postmaster::moment;
+use crate::postmaster::report::{self, Report};
 use crate::replace::Draft;
 use crate::store::Blocking;
-
-const MAX_DAYS: i64 = 400;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,13 +32,7 @@ pub struct Args {
 }
 
 pub fn run(Args { month, since, until, out, output }: Args) -> Result<ExitCode> {
-    let until = until.unwrap_or(now() + 1);
-    // Mail is counted by the hour.
-    let since = since
-        .map_or_else(|| moment::past(&local_date(until - 1 - 29 * DAY)), |at| Ok(at - at % HOUR))?;
-    let (since, until) = month.unwrap_or((since, until));
-    ensure!(since < until, "the period must start before it ends");
-    ensure!(until - since <= MAX_DAYS * DAY, "a report covers {MAX_DAYS} days at most");
+    let (since, until) = report::period(month, since, until)?;
     let mut store = Blocking::reading(&output.common.settings()?)?;
     let report = store.run(async |store| Report::of(store, since, until).await)?;
     let named = || format!("phishd-report-{}.html", local_date(until - 1)).into();

@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
-use super::listing::{Output, count, few};
-use crate::postmaster::helper::{self, Moves};
+use super::listing::Output;
+use crate::postmaster::helper::Moves;
 use crate::postmaster::history;
-use crate::postmaster::waves::{self, MAX_MEMBERS, Reports};
-use crate::settings::Action;
+use crate::postmaster::retraction::{self, Plan};
+use crate::postmaster::words::{count, few};
 use crate::store::Blocking;
 
 #[derive(clap::Args)]
@@ -31,35 +31,14 @@ pub struct Args {
 
 pub fn run(Args { id, undo, only, dry_run, output }: Args) -> Result<ExitCode> {
     let settings = output.common.settings()?;
-    let (wave, deeds) = Blocking::reading(&settings)?.run(async |store| {
-        let (lead, reports) =
-            (history::acted_on(store, &id).await?, Reports::since(store, i64::MAX).await?);
-        ensure!(
-            lead.is_incoming(),
-            "outgoing mail carries no id, so it cannot be found in a mailbox"
-        );
-        let wave = waves::around(store, lead, &reports, MAX_MEMBERS).await?;
-        let ids = || wave.members.iter().map(|member| member.record.id);
-        let deeds =
-            store.deeds(ids().min().unwrap_or(wave.id), ids().max().unwrap_or(wave.id)).await?;
-        Ok((wave, deeds))
-    })?;
-    let done: std::collections::HashSet<_> =
-        deeds.iter().map(|deed| (deed.id, &*deed.deed)).collect();
-    let (mut out, mut moved, mut has_failed, mut held) = (output.open(), 0, false, 0);
-    let is_chosen = |copy, id| if only { id == wave.id } else { copy };
-    for record in
-        wave.members.iter().filter(|own| is_chosen(own.copy, own.record.id)).map(|own| &own.record)
-    {
+    let (lead, Plan { messages, held, alike }) =
+        Blocking::reading(&settings)?.run(async |store| {
+            let lead = history::acted_on(store, &id).await?;
+            Ok((lead.id, retraction::plan(store, lead, only, undo).await?))
+        })?;
+    let (mut out, mut moved, mut has_failed) = (output.open(), 0, false);
+    for record in &messages {
         let id = record.id;
-        let is_held = record.has_action(Action::Quarantine) && !done.contains(&(id, "released"));
-        held += usize::from(is_held && !done.contains(&(id, "discarded")));
-        if is_held
-            || record.has_action(Action::Reject)
-            || undo && !done.contains(&(id, "retracted"))
-        {
-            continue;
-        }
         let recipients = record.summary.as_ref().map_or(&[][..], |own| &own.recipients);
         if dry_run {
             out.item(
@@ -68,12 +47,7 @@ pub fn run(Args { id, undo, only, dry_run, output }: Args) -> Result<ExitCode> {
             )?;
             continue;
         }
-        let moves =
-            if undo { helper::restore(&settings, id) } else { helper::retract(&settings, id) };
-        let moves = moves.unwrap_or_else(|error| Moves {
-            errors: vec![format!("{error:#}")],
-            ..Moves::default()
-        });
+        let moves = retraction::carry_out(&settings, id, undo);
         (moved, has_failed) = (moved + moves.moved.len(), has_failed || !moves.errors.is_empty());
         let mut json = json!(moves);
         json["id"] = json!(id);
@@ -88,16 +62,15 @@ pub fn run(Args { id, undo, only, dry_run, output }: Args) -> Result<ExitCode> {
         () if undo => format!("Moved {copies} back from {junk}."),
         () => format!(
             "Moved {copies} to {junk}. To undo: phishd retract --undo {}{}",
-            wave.id,
+            lead,
             output.common.flags()
         ),
     })?;
-    let alike = wave.members.iter().filter(|member| !member.copy).count();
     if !undo && !only && alike > 0 {
         out.say(format!(
             "Left {} of like wording that may be genuine: phishd waves {}",
             count(alike, "message"),
-            wave.id
+            lead
         ))?;
     }
     if !undo && held > 0 {

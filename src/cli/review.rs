@@ -13,20 +13,16 @@ use console::{Key, Term, style, truncate_str};
 use itertools::Itertools;
 
 use super::common::Common;
-use super::listing::few;
-use crate::clock::local_time;
 use crate::corpus::Label;
 use crate::drift::{self, Operator, Question, Receipt};
 use crate::mail::{json_line, printable};
 use crate::pipeline::RecordId;
+use crate::postmaster::words;
 use crate::settings::Settings;
-use crate::store::Excerpt;
 
 const KEYS: &str = "h ham (wanted)   p phish   s spam   space cannot tell   b back   q quit";
 const SPLIT_KEY: &str = "   o one by one";
 const NAME_WIDTH: usize = 9;
-/// The values that one field lists.
-const SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -115,27 +111,9 @@ fn review(operator: &mut Operator, questions: Vec<Question>, term: &Term) -> Res
     Ok(questions.iter().filter(|(_, given)| given.is_some()).map(|(own, _)| own.len()).sum())
 }
 
-/// Each field shows all that the copies have in it, so that one that differs stands out.
 fn screen(title: &str, question: &Question, (rows, columns): (u16, u16)) -> String {
     let width = usize::from(columns).max(40) - NAME_WIDTH - 1;
-    let all = |field: fn(&Excerpt) -> Vec<String>| {
-        let values = question.iter().flat_map(|sample| field(&sample.excerpt));
-        values.filter(|value| !value.trim().is_empty()).unique().collect_vec()
-    };
-    let joined = |field| vec![few(&all(field), SHOWN)];
-    let times = [question.first(), question.last()].into_iter().flatten();
-    let fields = [
-        ("Arrived", vec![times.map(|sample| local_time(sample.at)).dedup().join(" to ")]),
-        ("From", joined(|own| vec![own.sender.clone()])),
-        ("Proof", joined(|own| vec![own.authentication.clone()])),
-        ("Known", joined(|own| vec![own.known.clone()])),
-        ("Reply-To", joined(|own| own.reply_to.clone())),
-        ("To", joined(|own| own.recipients.clone())),
-        ("Subject", joined(|own| vec![own.subject.clone()])),
-        ("Files", joined(|own| own.attachments.clone())),
-        ("Links to", all(links)),
-        ("Text", all(|own| own.text.lines().map(str::to_owned).collect())),
-    ];
+    let fields = words::question(question);
     let lines = fields.iter().flat_map(|(name, values)| {
         let rows =
             values.iter().flat_map(|value| wrapped(&printable(&value.replace('\t', " ")), width));
@@ -143,21 +121,18 @@ fn screen(title: &str, question: &Question, (rows, columns): (u16, u16)) -> Stri
             format!("{:NAME_WIDTH$} {text}", style(if row == 0 { name } else { "" }).dim())
         })
     });
-    let lines = lines.take(usize::from(rows).max(12) - 5).format("\n");
+    let (mut lines, room) = (lines.collect_vec(), usize::from(rows).max(12) - 5);
+    if lines.len() > room {
+        let hidden = lines.drain(room - 1..).count();
+        lines.push(
+            style(format!("{hidden} more lines do not fit; make the window taller"))
+                .red()
+                .to_string(),
+        );
+    }
+    let lines = lines.join("\n");
     let keys = KEYS.to_owned() + if question.len() > 1 { SPLIT_KEY } else { "" };
     format!("{}\n\n{lines}\n\n{}", style(title).bold(), style(keys).cyan())
-}
-
-/// The target comes first, where no link's text can pose as one.
-fn links(excerpt: &Excerpt) -> Vec<String> {
-    let shown = excerpt.links.iter().map(|link| match &link.text[..] {
-        "" => link.target.clone(),
-        text => format!("{}  as \"{text}\"", link.target),
-    });
-    let is_shown = |host: &&String| {
-        excerpt.links.iter().any(|link| link.target.split('/').next() == Some(host))
-    };
-    shown.chain(excerpt.link_hosts.iter().filter(|host| !is_shown(host)).cloned()).collect()
 }
 
 /// Folds rather than cuts, since the end of a long name or host is what gives phishing away.

@@ -7,15 +7,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::listing::{Output, count, record_lines};
-use super::moment;
-use super::rules::{Listed, describe};
+use super::listing::{Output, record_lines};
+use super::rules::Listed;
 use crate::clock::now;
 use crate::pipeline::Setup;
 use crate::policy::{Effect, Pattern, Proof, Rule, Who};
 use crate::postmaster::history;
+use crate::postmaster::moment;
 use crate::postmaster::proposal::{self, Proposal};
-use crate::postmaster::rules::{self, Preview};
+use crate::postmaster::rules::{self};
+use crate::postmaster::words;
 use crate::settings::Domain;
 use crate::store::{Blocking, Location, StoredRecord};
 
@@ -65,7 +66,7 @@ pub fn allow(AllowArgs { rule: args, signed_by, client }: AllowArgs) -> Result<E
     let given = signed_by.map(|signer| Proof::SignedBy(signer.0));
     let given = given.or(client.map(|client| Proof::Client(client.to_canonical())));
     let (pattern, proof) = match args.message(&setup)? {
-        None => (args.pattern()?, Proof::Aligned),
+        None => (rules::pattern(&args.pattern, args.link)?, Proof::Aligned),
         Some(record) => match proposal::allowance(&record, &setup)? {
             Proposal::Safe(who, proof) => (Pattern::Sender(who), proof),
             Proposal::Unproven { cause, offer, to } => return args.offer(&cause, offer, to),
@@ -77,7 +78,7 @@ pub fn allow(AllowArgs { rule: args, signed_by, client }: AllowArgs) -> Result<E
 pub fn block(args: Args) -> Result<ExitCode> {
     let setup = args.output.common.load()?;
     let pattern = match args.message(&setup)? {
-        None => args.pattern()?,
+        None => rules::pattern(&args.pattern, args.link)?,
         Some(record) => Pattern::Sender(proposal::blockade(&record, &setup)?),
     };
     args.add(Effect::Block, pattern, Proof::Aligned, &setup)
@@ -93,21 +94,12 @@ impl Args {
             .run(async |store| history::acted_on(store, &self.pattern).await.map(Some))
     }
 
-    fn pattern(&self) -> Result<Pattern> {
-        let is_link = self.pattern.split('@').next().is_some_and(|start| start.contains("://"))
-            || self.pattern.contains('/') && !self.pattern.contains('@');
-        Ok(match self.link || is_link {
-            true => Pattern::Link(self.pattern.parse()?),
-            false => Pattern::Sender(self.pattern.parse()?),
-        })
-    }
-
     fn add(
         self,
         effect: Effect,
         pattern: Pattern,
         proof: Proof,
-        setup @ Setup { settings, site, .. }: &Setup,
+        setup @ Setup { settings, .. }: &Setup,
     ) -> Result<ExitCode> {
         let Self { to, expires, note, dry_run, output, .. } = self;
         let rule = Rule { proof, to, expires, note, ..Rule::new(effect, pattern, now()) };
@@ -125,36 +117,17 @@ impl Args {
             Ok((if dry_run { (rule, Vec::new()) } else { rules::add(store, rule).await? }, preview))
         })?;
         let mut lines = vec![match dry_run {
-            true => format!("Not added: {}", describe(&rule)),
-            false => format!("Added rule {}: {}", rule.number, describe(&rule)),
+            true => format!("Not added: {}", words::rule(&rule)),
+            false => format!("Added rule {}: {}", rule.number, words::rule(&rule)),
         }];
         lines.extend(
             replaced
                 .iter()
-                .map(|old| format!("It replaces rule {}: {}", old.number, describe(old))),
+                .map(|old| format!("It replaces rule {}: {}", old.number, words::rule(old))),
         );
-        if let (Effect::Allow, Pattern::Sender(who)) = (effect, &rule.pattern)
-            && site.sends_for_customers(who.domain())
-            && !who.as_str().contains('+')
-        {
-            lines.push(format!(
-                "Any customer of {} can have it send from that address.",
-                who.domain()
-            ));
-        }
-        if let Proof::SignedBy(signer) = &rule.proof {
-            lines.push(format!(
-                "Whoever holds {signer} can now send in that name. Check that it is the sender."
-            ));
-        }
-        let is_unchecked = !settings.auth.verify && settings.site.verifiers.is_empty();
-        if let (Effect::Allow, Pattern::Sender(_), Proof::Aligned | Proof::SignedBy(_), true) =
-            (effect, &rule.pattern, &rule.proof, is_unchecked)
-        {
-            lines.push("With verify = false and no verifiers, no mail is authenticated, so it lets none in.".to_owned());
-        }
+        lines.extend(words::cautions(&rule, setup));
         lines.push(match has_history {
-            true => outcome(&rule, &preview),
+            true => words::outcome(&rule, &preview),
             false => "The history is off, so what it would have matched is not known.".to_owned(),
         });
         lines.extend(preview.latest.iter().flat_map(record_lines));
@@ -207,19 +180,4 @@ impl Args {
         out.item(&json!({ "added": false, "cause": cause, "offer": command }), lines)?;
         out.end(false)
     }
-}
-
-fn outcome(rule: &Rule, Preview { matched, opposed, unproven, has_more, .. }: &Preview) -> String {
-    let were = if rule.effect == Effect::Allow { "flagged" } else { "not flagged" };
-    let matched =
-        format!("{}{}", if *has_more { "at least " } else { "" }, count(*matched, "message"));
-    let mut line =
-        format!("In the history it would have matched {matched}, {opposed} of them {were}.");
-    if *unproven > 0 {
-        line += &format!(
-            " It would not have let in {} in that name without the proof.",
-            count(*unproven, "message")
-        );
-    }
-    line
 }

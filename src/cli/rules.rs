@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::listing::Output;
-use crate::clock::{local_time, now};
+use crate::clock::now;
 use crate::policy::{Effect, Pattern, Proof, Rule};
-use crate::postmaster::rules;
+use crate::postmaster::{rules, words};
 use crate::store::Blocking;
 
 #[derive(clap::Args)]
@@ -76,30 +76,6 @@ impl<'a> From<&'a Rule> for Listed<'a> {
     }
 }
 
-pub fn describe(rule: &Rule) -> String {
-    let pattern = &rule.pattern;
-    let mut line = match (rule.effect, pattern, &rule.proof) {
-        (Effect::Allow, Pattern::Sender(_), Proof::Aligned) => {
-            format!("allow {pattern} if it is authenticated")
-        }
-        (Effect::Allow, _, Proof::SignedBy(signer)) => {
-            format!("allow {pattern} if it is authenticated or signed by {signer}")
-        }
-        (Effect::Allow, _, Proof::Client(client)) => {
-            format!("allow {pattern} if it is authenticated or comes from {client}")
-        }
-        (Effect::Allow, ..) => format!("allow {pattern}"),
-        (Effect::Block | Effect::Wave, ..) => format!("block {pattern}"),
-        (Effect::Stolen, ..) => {
-            format!("{pattern} is taken for stolen, since {}", local_time(rule.added))
-        }
-    };
-    line.extend(rule.to.iter().map(|to| format!(", for {to}")));
-    line.extend(rule.expires.map(|at| format!(", until {}", local_time(at))));
-    line.extend((!rule.note.is_empty()).then(|| format!(" ({})", rule.note)));
-    line
-}
-
 pub fn run(Args { remove, output }: Args) -> Result<ExitCode> {
     let (settings, mut out) = (output.common.settings()?, output.open());
     if !remove.is_empty() {
@@ -108,7 +84,7 @@ pub fn run(Args { remove, output }: Args) -> Result<ExitCode> {
         {
             out.item(
                 &Listed::from(&rule),
-                [format!("Removed rule {}: {}", rule.number, describe(&rule))],
+                [format!("Removed rule {}: {}", rule.number, words::rule(&rule))],
             )?;
         }
         return out.end(true);
@@ -116,7 +92,7 @@ pub fn run(Args { remove, output }: Args) -> Result<ExitCode> {
     let mut all = Blocking::reading(&settings)?.run(async |store| store.rules().await)?;
     all.retain(|rule| rule.is_live(now()));
     for rule in &all {
-        out.item(&Listed::from(rule), [format!("{:>4}  {}", rule.number, describe(rule))])?;
+        out.item(&Listed::from(rule), [format!("{:>4}  {}", rule.number, words::rule(rule))])?;
     }
     if all.is_empty() {
         out.say("There are no rules. phishd allow and phishd block add them.")?;

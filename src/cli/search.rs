@@ -2,12 +2,11 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use strum::VariantNames;
+use anyhow::{Result, ensure};
 
 use super::listing::{Output, record_lines};
-use super::moment;
-use crate::detector::Verdict;
+use crate::postmaster::history;
+use crate::postmaster::moment;
 use crate::settings::Settings;
 use crate::store::{Blocking, Needle, Search};
 
@@ -26,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "HOST", value_parser = filled)]
     link: Option<String>,
     /// Only mail with this verdict: phish, clean, unscored or exempt
-    #[arg(long, value_parser = verdict)]
+    #[arg(long, value_parser = history::verdict)]
     verdict: Option<&'static str>,
     /// Only mail since then: 30m, 2h, 7d, today, or a local date such as 2027-01-04 or "2027-01-04 09:30"
     #[arg(long, value_name = "WHEN", value_parser = moment::past)]
@@ -45,12 +44,6 @@ pub struct Args {
     limit: u32,
     #[command(flatten)]
     output: Output,
-}
-
-fn verdict(word: &str) -> Result<&'static str> {
-    let mut all = Verdict::VARIANTS.iter().copied().chain(["exempt"]);
-    all.find(|own| own.eq_ignore_ascii_case(word))
-        .context("it must be phish, clean, unscored or exempt")
 }
 
 fn filled(text: &str) -> Result<String> {

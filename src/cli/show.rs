@@ -6,12 +6,12 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::listing::{Output, few, score};
+use super::listing::{Output, score};
 use super::search::explain_none;
 use crate::clock::local_time;
 use crate::detector::signals;
-use crate::pipeline::Summary;
 use crate::postmaster::history;
+use crate::postmaster::words::{deed, few, passed, route};
 use crate::store::{Blocking, Deed, Store, StoredRecord};
 
 #[derive(clap::Args)]
@@ -89,28 +89,4 @@ fn lines(Shown { record, deeds }: &Shown) -> Vec<String> {
     let signals = signals::named(&record.signals).sorted_by_key(|&(name, _)| name);
     field("Signals", &signals.map(|(name, value)| format!("{value:.2} {name}")).collect_vec());
     lines
-}
-
-fn route(Summary { sender, client, host, account, .. }: &Summary) -> String {
-    let client = client.map(|client| format!(", client {client}")).unwrap_or_default();
-    let account = if account.is_empty() { String::new() } else { format!(", account {account}") };
-    format!("envelope <{sender}>{account}{client}, to {host}")
-}
-
-fn passed(Summary { passed, signers, aligned, .. }: &Summary) -> String {
-    let each = passed
-        .iter()
-        .map(|name| format!("{name} ({})", if signers.contains(name) { "DKIM" } else { "SPF" }));
-    let proves = match () {
-        () if passed.is_empty() => "",
-        () if *aligned => "; that proves From",
-        () => "; that does not prove From",
-    };
-    each.collect_vec().join(", ") + proves
-}
-
-fn deed(Deed { deed, mailbox, folder, at, .. }: &Deed) -> String {
-    let place =
-        if mailbox.is_empty() { String::new() } else { format!(" from {folder} of {mailbox}") };
-    format!("{deed}{place} at {}", local_time(*at))
 }

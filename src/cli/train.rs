@@ -73,7 +73,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             // A manifest's sources are corpora, and no site's mail.
             let is_corpus = args.mail.ham.is_empty() && args.mail.phish.is_empty();
             let digests = samples.iter().map(|sample| sample.value.digest());
-            (if is_corpus { model } else { model.made_from(None, digests) }, promise)
+            (if is_corpus { model } else { model.fitted_to(None, digests) }, promise)
         }
     };
     args.product.deliver(out, &model, promise, &args.common)?;
@@ -144,5 +144,5 @@ fn adapt(
             "Phishing that resembles your own mail may lose more than that; --phish measures it."
         )?;
     }
-    Ok((model.clone().made_from(Some(&model), copies), promise.ok()))
+    Ok((model.clone().fitted_to(Some(&model), copies), promise.ok()))
 }

@@ -5,12 +5,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::listing::{Output, count, few, record_lines};
-use super::moment;
+use super::listing::{Output, record_lines};
 use super::search::explain_none;
 use crate::clock::local_time;
 use crate::postmaster::history;
+use crate::postmaster::moment;
+use crate::postmaster::scope::Scope;
 use crate::postmaster::waves::{self, MAX_MEMBERS, Reports, Wave};
+use crate::postmaster::words::{count, few};
 use crate::store::Blocking;
 
 #[derive(clap::Args)]
@@ -31,7 +33,8 @@ pub fn run(Args { id, since, limit, output }: Args) -> Result<ExitCode> {
     let settings = output.common.settings()?;
     let (mut store, mut out) = (Blocking::reading(&settings)?, output.open());
     let Some(id) = id else {
-        let waves = store.run(async |store| waves::list(store, since, limit).await)?;
+        let waves =
+            store.run(async |store| waves::list(store, since, limit, &Scope::default()).await)?;
         for wave in &waves {
             out.item(wave, lines(wave, 3).into_iter().chain([String::new()]))?;
         }
@@ -45,7 +48,7 @@ pub fn run(Args { id, since, limit, output }: Args) -> Result<ExitCode> {
     let wave = store.run(async |store| {
         let (lead, reports) =
             (history::acted_on(store, &id).await?, Reports::since(store, 0).await?);
-        waves::around(store, lead, &reports, MAX_MEMBERS).await
+        waves::around(store, lead, &reports, MAX_MEMBERS, &Scope::default()).await
     })?;
     let mut all = lines(&wave, usize::MAX - 1);
     for (is_copy, title) in [

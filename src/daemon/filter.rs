@@ -107,7 +107,7 @@ impl Filter {
             }
             Examined::Outgoing(mut record, sending, sent) => {
                 self.accounts.watch(&mut record, sending, &setup);
-                sent.into_iter().for_each(|sent| self.monitor.outgoing(sent));
+                sent.into_iter().for_each(|sent| self.monitor.outgoing(sent, record.id.at()));
                 self.metrics
                     .outgoing
                     .with_label_values(&[<&str>::from(record.decision.verdict)])
@@ -151,6 +151,10 @@ impl Filter {
 }
 
 impl web::Service for Filter {
+    fn setup(&self) -> Arc<Setup> {
+        self.setup.load_full()
+    }
+
     fn status(&self) -> Arc<Status> {
         self.monitor.status()
     }

@@ -27,6 +27,7 @@ use super::{feedback, log};
 use crate::mail::limits::{MAX_MESSAGE_BYTES, TAIL_BYTES};
 use crate::milter::BufferPool;
 use crate::pipeline::Setup;
+use crate::postmaster::sign_ins;
 use crate::senders::{Authenticator, Memory};
 use crate::settings::Source;
 use crate::web;
@@ -69,12 +70,15 @@ async fn run(source: Source, metrics: Metrics, mail: &Runtime) -> Result<()> {
 
     let endpoints: Vec<_> = listeners.iter().map(Listener::endpoint).try_collect()?;
     let http_address = http.as_ref().map(TcpListener::local_addr).transpose()?;
+    if let Err(error) = sign_ins::note_address(&settings, http_address) {
+        tracing::warn!(error = error.to_string(), "address_not_saved");
+    }
     let acceptor = Acceptor::new(&filter, settings.limits.connections)?;
     for listener in listeners {
         acceptor.start(listener, mail)?;
     }
     if let Some(listener) = http {
-        tokio::spawn(web::serve(listener, filter.clone()));
+        tokio::spawn(web::serve(listener, filter.clone())?);
     }
     let reports = tokio::spawn(feedback::serve(settings.clone(), filter.monitor.clone()));
     let watched = Arc::clone(&filter);

@@ -5,7 +5,7 @@
 //! A model that needs neither is written as version 1. A change to a layout, other than a new last
 //! variant of an enum, needs a new version beside these.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -61,9 +61,10 @@ struct Contents {
     references: Arc<[u8]>,
 }
 
-/// The [digests](Features::digest) of the site's mail that a model was fitted or calibrated on. `None`
+/// The [digests](Features::digest) of the site's mail that a model was made from, each with
+/// whether its weights were fitted to it and not only its threshold. `None`
 /// if that is not known, so that it may have seen any.
-type Seen = Option<Arc<BTreeSet<u32>>>;
+type Seen = Option<Arc<BTreeMap<u32, bool>>>;
 
 impl Contents {
     fn corrections(&self) -> usize {
@@ -185,17 +186,32 @@ impl Model {
         Self::sealed(Contents { calibration, ..self.contents.clone() }, self.seen.clone())
     }
 
-    /// Notes that it was made from the mail with these digests, and from `base` if it has one.
-    pub fn made_from(self, base: Option<&Self>, digests: impl IntoIterator<Item = u32>) -> Self {
+    /// Notes that its weights were fitted to the mail with these digests, starting from `base` if it has one.
+    pub fn fitted_to(self, base: Option<&Self>, digests: impl IntoIterator<Item = u32>) -> Self {
         let earlier = base.map_or(Some(Arc::default()), |base| base.seen.clone());
-        let seen =
-            earlier.map(|earlier| Arc::new(earlier.iter().copied().chain(digests).collect()));
-        Self::sealed(self.contents, seen)
+        Self { seen: earlier, ..self }.having_seen(digests, true)
+    }
+
+    /// Notes that its threshold was set on them.
+    pub fn calibrated_on(self, digests: impl IntoIterator<Item = u32>) -> Self {
+        self.having_seen(digests, false)
+    }
+
+    fn having_seen(mut self, digests: impl IntoIterator<Item = u32>, is_fitted: bool) -> Self {
+        if let Some(seen) = self.seen.as_mut().map(Arc::make_mut) {
+            digests.into_iter().for_each(|digest| *seen.entry(digest).or_default() |= is_fitted);
+        }
+        Self::sealed(self.contents, self.seen)
+    }
+
+    /// Whether it is known to have been fitted to this message, whose score then promises nothing.
+    pub fn is_fitted_to(&self, digest: u32) -> bool {
+        self.seen.as_ref().is_some_and(|seen| seen.get(&digest) == Some(&true))
     }
 
     /// Whether it may have been fitted or calibrated on this message.
     pub fn has_seen(&self, features: &Features) -> bool {
-        self.seen.as_ref().is_none_or(|seen| seen.contains(&features.digest()))
+        self.seen.as_ref().is_none_or(|seen| seen.contains_key(&features.digest()))
     }
 
     /// The first twelve hexadecimal digits of the file's checksum.

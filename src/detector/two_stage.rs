@@ -210,6 +210,22 @@ impl TwoStage {
         reasons
     }
 
+    /// What each of these signals adds to the margin of mail with a sender, and then what is left of
+    /// `score` for the wording. That is not known where a decisive signal has set the score.
+    pub fn terms(
+        &self,
+        values: &[(u32, f32)],
+        score: Score,
+    ) -> (Vec<(&'static str, f64)>, Option<f64>) {
+        let weighing = &self.with_sender;
+        let term =
+            |(name, value): (_, f32)| (name, weighing.weight(signals::id(name)) * f64::from(value));
+        let terms: Vec<_> = signals::named(values).map(term).collect();
+        let known =
+            f64::from(weighing.named.bias) + terms.iter().map(|(_, term)| term).sum::<f64>();
+        (terms, (!is_decided(score.get())).then(|| margin_of(score) - known))
+    }
+
     pub fn validate(&self) -> anyhow::Result<()> {
         for words in std::iter::once(&self.words).chain(self.site.iter().map(|site| &site.words)) {
             ensure!(words.steps.len() == 1 << WORD_BITS, "it has the wrong number of word weights");

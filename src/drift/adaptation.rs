@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use itertools::{Itertools, izip};
 
 use super::alarm::limit;
@@ -18,6 +18,7 @@ use crate::corpus::Label;
 use crate::detector::{Calibration, Features, Model};
 use crate::fitting::dataset;
 use crate::fitting::train::{self, Example};
+use crate::stats::percent::percent;
 
 /// The phishing messages from which a correction may also raise scores.
 const MIN_OWN_PHISH: usize = 20;
@@ -34,13 +35,33 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// `old` at the threshold that the current evidence supports, and that evidence.
+    pub fn calibrated(&self, old: &Model, target: f64) -> Result<(Model, Sample)> {
+        let sample = self.sample(old);
+        let threshold = sample.threshold(Some(old.threshold().get()), target).map_err(|more| {
+            anyhow!(
+                "the store has {} recent legitimate messages that were picked without the score, \
+                 and a target of {} takes about {more} more; label them with `phishd review`, wait \
+                 for replies, or raise the target",
+                sample.ham_count(),
+                percent(target)
+            )
+        })?;
+        let digests = self.labelled.iter().map(|mail| mail.features.digest());
+        let model = old.with_calibration(sample.calibration(threshold, target));
+        Ok((model.calibrated_on(digests), sample))
+    }
+
     /// The current evidence as `model` scores it.
-    pub fn sample(&self, model: &Model) -> Sample {
+    fn sample(&self, model: &Model) -> Sample {
         if model.id() == self.model {
             return self.current.sample();
         }
-        let score = |mail: &Labelled| Some((mail.id, model.score_features(&mail.features)?.get()));
-        self.current.scored(&self.labelled.iter().filter_map(score).collect(), false).sample()
+        let unseen =
+            self.labelled.iter().filter(|mail| !model.is_fitted_to(mail.features.digest()));
+        let scores =
+            unseen.filter_map(|mail| Some((mail.id, model.score_features(&mail.features)?.get())));
+        self.current.scored(&scores.collect(), false).sample()
     }
 }
 
@@ -83,10 +104,11 @@ pub fn adapt(
     };
     let before = examples.iter().map(|example| score(base, example)).collect_vec();
 
+    let is_new = |features: &Features| !base.is_fitted_to(features.digest());
     let of_files = |scores: &[f64]| {
         let [ham, phish] = [Label::Ham, Label::Phish].map(|label| {
             izip!(files, scores)
-                .filter(|(own, _)| own.label == label)
+                .filter(|(own, _)| own.label == label && is_new(&own.value))
                 .map(|(_, &score)| score)
                 .collect_vec()
         });
@@ -101,8 +123,10 @@ pub fn adapt(
     let model = trained.into_model(base.calibration().clone(), description);
     after.extend(rest.iter().map(|example| score(&model, example)));
 
-    let by_id: BTreeMap<_, _> =
-        izip!(&labelled, &after[files.len()..]).map(|(mail, &score)| (mail.id, score)).collect();
+    let by_id: BTreeMap<_, _> = izip!(&labelled, &after[files.len()..])
+        .filter(|(mail, _)| is_new(&mail.features))
+        .map(|(mail, &score)| (mail.id, score))
+        .collect();
     let of_stored =
         stored.map(|stored| stored.current.scored(&by_id, stored.model == base.id()).sample());
     let floor = (!may_blame).then_some(base.threshold().get());
@@ -118,7 +142,7 @@ pub fn adapt(
         Err(_) => Calibration { on_site: false, ..base.calibration().clone() },
     };
     let digests = examples.iter().map(|example| example.features.digest());
-    let model = model.with_calibration(calibration).made_from(Some(base), digests);
+    let model = model.with_calibration(calibration).fitted_to(Some(base), digests);
     let weights = files.iter().map(|_| 1.0).chain(labelled.iter().map(|mail| mail.weight));
     let scores = izip!(&examples, before, after, weights);
     Ok(Adaptation {

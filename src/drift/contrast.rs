@@ -129,7 +129,10 @@ impl Contrast {
             all.filter(|trial| trial.id.at() >= since).collect_vec()
         };
         let ham = Evidence::MEASURED.into_iter().chain([Evidence::Report]);
-        let ham = ham.map(|evidence| (evidence, Label::Ham, legitimate(recent(evidence))));
+        let ham = ham.map(|evidence| {
+            let sure = legitimate(recent(evidence)).into_iter().filter(|own| !own.is_doubtful);
+            (evidence, Label::Ham, sure.collect_vec())
+        });
         let phish = [Evidence::Audit, Evidence::Report].map(|evidence| {
             let own = recent(evidence).into_iter().filter(|own| own.label == Some(Label::Phish));
             (evidence, Label::Phish, own.collect_vec())
@@ -192,11 +195,11 @@ impl Contrast {
             });
             self.rows.push(Row::of(None, Label::Phish, [&before, &after]));
         }
-        self.objections = self
+        let worse = self
             .rows
             .iter()
-            .filter_map(|row| row.objection(goal, models[0].catch_rate(), clears_any))
-            .collect();
+            .filter_map(|row| row.objection(goal, models[0].catch_rate(), clears_any));
+        self.objections.extend(worse);
         self
     }
 }

@@ -23,8 +23,10 @@ pub struct Clues {
     pub part: Part,
     /// Whether it can be evidence as a regular sender's.
     pub is_regular: bool,
-    /// As its entries have it.
+    /// As it was delivered, and so as it is counted and drawn.
     pub score: f64,
+    /// The rule that let it through, and the model's own score.
+    pub allowance: Option<(i64, f64)>,
     pub candidate: Option<Candidate>,
     pub drawn: Option<Draw>,
     /// Only mail that may need a label has one.
@@ -42,7 +44,7 @@ impl Clues {
             Some((_, known)) if known.is_regular => Part::Regular,
             _ => Part::Stranger,
         };
-        let (is_allowed, flagged) = (record.is_allowed(), record.id.flagged());
+        let (is_allowed, flagged) = (record.allowed_by().is_some(), record.id.flagged());
         let score = if is_allowed { Entry::ALLOWED } else { assessment.score.get() };
         let drawn = lot.draw(part, score, flagged);
         // With the audit off no text is kept, so nothing could settle a doubt.
@@ -56,6 +58,7 @@ impl Clues {
             part,
             is_regular,
             score,
+            allowance: record.allowed_by().map(|rule| (rule, assessment.score.get())),
             candidate: authentication.as_ref().and_then(|own| Candidate::of(sender, message, own)),
             drawn,
             excerpt: needs_label.then(|| Box::new(excerpt::of(record, message, part, setup))),
@@ -130,7 +133,8 @@ impl Batch {
         for (mail, kind) in self.incoming.iter().zip(kinds) {
             let &Incoming { id, fingerprint, ref clues, .. } = mail;
             let entry = |evidence| Entry {
-                score: clues.score,
+                score: clues.allowance.map_or(clues.score, |(_, own)| own),
+                allowed_by: clues.allowance.map(|(rule, _)| rule),
                 domain: key.domain(&clues.sender),
                 part: clues.part,
                 ..Entry::bare(id, evidence, fingerprint)

@@ -28,6 +28,9 @@ pub struct Current {
     is_caught_only: bool,
     threshold: f64,
     labels_to_answer: usize,
+    pub(super) has_stale: bool,
+    /// Whether any sample waits for a label.
+    pub(super) can_review: bool,
 }
 
 #[derive(Clone)]
@@ -60,6 +63,8 @@ impl Current {
             ham: Evidence::MEASURED.iter().map(kind).collect(),
             phish,
             is_caught_only,
+            has_stale: status.evidence.iter().any(|reading| reading.stale.messages > 0),
+            can_review: status.audit_pending > 0,
             threshold: status.threshold,
             labels_to_answer: if is_open { ANSWERING_LABELS } else { status.labels_to_answer },
         }

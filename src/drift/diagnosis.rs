@@ -108,6 +108,12 @@ pub struct Diagnosis {
     pub auc: Option<f64>,
     /// For a remedy that makes a model.
     pub checked: Option<Checked>,
+    /// Whether the catch rates are the model's own, times the share of the flagged phishing that stays so.
+    #[serde(skip)]
+    pub is_scaled: bool,
+    /// Whether any sample waits for a label.
+    #[serde(skip)]
+    pub can_review: bool,
     /// Whether all that is open is how much a new threshold would catch.
     #[serde(skip)]
     pub(super) is_undecided: bool,
@@ -171,6 +177,8 @@ pub fn diagnose(sample: &Sample, goal: Goal) -> Diagnosis {
     };
     Diagnosis {
         checked,
+        is_scaled: reach < 1.0,
+        can_review: false,
         is_undecided: reason == UNDECIDED,
         remedy,
         reason,

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::mail::domain::organisation;
 use crate::mail::{Alignment, Authentication, Dmarc, Link, Message};
 use crate::pipeline::{Record, Setup};
 use crate::policy::Page;
@@ -11,6 +12,7 @@ const LINE_CHARACTERS: usize = 200;
 const TEXT_CHARACTERS: usize = 2000;
 const PATH_CHARACTERS: usize = 16;
 const LIST_ITEMS: usize = 10;
+const HOSTS: usize = 25;
 
 fn line(text: &str) -> String {
     text.chars().take(LINE_CHARACTERS).collect()
@@ -26,7 +28,14 @@ pub(super) fn of(record: &Record, message: &Message, part: Part, setup: &Setup) 
     let is_kept = |address: &&str| {
         !setup.is_excluded(address) && !setup.settings.treatment(address).is_opted_out
     };
-    let links = message.links.iter().filter(|link| !link.host().is_empty());
+    // One link for each host, those that lead away from the sender first, so that padding hides little.
+    let home = message.from.first().map(|from| organisation(from.domain()));
+    let links =
+        message.links.iter().filter(|link| !link.host().is_empty()).unique_by(|link| link.host());
+    let (away, own): (Vec<_>, Vec<_>) =
+        links.partition(|link| Some(organisation(link.host())) != home);
+    let (more_hosts, links) =
+        ((away.len() + own.len()).saturating_sub(HOSTS), away.into_iter().chain(own).take(HOSTS));
     let text_characters = if setup.settings.monitor.keep_text { TEXT_CHARACTERS } else { 0 };
     Excerpt {
         sender: senders.join(", ").trim().to_owned(),
@@ -35,8 +44,9 @@ pub(super) fn of(record: &Record, message: &Message, part: Part, setup: &Setup) 
         reply_to: list(message.reply_to.iter().map(|reply| &*reply.address).filter(is_kept)),
         authentication: proof(record.context.authentication.as_ref()),
         known: known(record, part).to_owned(),
-        link_hosts: list(links.clone().map(Link::host)),
-        links: links.map(link).unique().take(LIST_ITEMS).collect(),
+        link_hosts: links.clone().map(|link| line(link.host())).collect(),
+        links: links.map(link).collect(),
+        more_hosts,
         attachments: list(message.attachments.iter().map(|file| &*file.name)),
         text: message.text.chars().take(text_characters).collect(),
         imprint: record.imprint.as_deref().cloned(),

@@ -4,7 +4,7 @@
 //! the host's has scored it, if the features were taken the same way and the model was not made from
 //! it. All else is stale.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -33,13 +33,25 @@ pub(crate) struct Ledger {
     /// Under any fingerprint.
     pub confirmations: Vec<Confirmation>,
     entries: [BTreeMap<RecordId, Entry>; Evidence::VARIANTS.len()],
+    pub(super) answers: Vec<(String, i64)>,
+    pub(super) allowances: Vec<(i64, i64)>,
     pub(super) rescores: BTreeMap<RecordId, Rescore>,
 }
 
 impl Ledger {
     pub fn new(host: Host) -> Self {
         let (traffic, hosts, confirmations, entries, revisions, rescores) = Default::default();
-        Self { host, revisions, traffic, hosts, confirmations, entries, rescores }
+        Self {
+            host,
+            revisions,
+            traffic,
+            hosts,
+            confirmations,
+            entries,
+            rescores,
+            answers: Vec::new(),
+            allowances: Vec::new(),
+        }
     }
 
     /// Takes the host as it is now. After a new fingerprint, the next update reads all again.
@@ -71,7 +83,10 @@ impl Ledger {
         Ok(true)
     }
 
-    fn take(&mut self, Changes { entries, rescores, traffic, hosts, confirmations }: Changes) {
+    fn take(&mut self, changes: Changes) {
+        let Changes { entries, rescores, traffic, hosts, confirmations, answers, allowances } =
+            changes;
+        (self.answers, self.allowances) = (answers, allowances);
         self.extend(entries);
         self.rescores.extend(rescores);
         for (fingerprint, hour, cell, messages) in traffic {
@@ -119,7 +134,7 @@ impl Ledger {
     }
 
     /// The latest entries with the verdicts that they got, whatever their labels: no more than pruning
-    /// leaves, so that it changes no reading.
+    /// leaves, so that it changes no reading. Mail that a rule allowed gets its own verdict once the rule is gone.
     pub(super) fn delivered(&self, evidence: Evidence, now: i64) -> Vec<Trial> {
         let mut kept = [0; 2];
         let latest = self.entries(evidence, now).rev().filter(|entry| {
@@ -127,7 +142,20 @@ impl Ledger {
             *kept += 1;
             *kept <= KEPT
         });
-        let mut trials = latest.map(Trial::from).collect_vec();
+        let in_force =
+            self.allowances.iter().filter(|&&(_, expires)| expires == 0 || expires > now);
+        let (in_force, threshold) =
+            (BTreeSet::from_iter(in_force.map(|own| own.0)), self.host.threshold);
+        let trial = |entry: &Entry| match entry.allowed_by {
+            Some(rule) if in_force.contains(&rule) => {
+                Trial::from(&Entry { score: Entry::ALLOWED, ..*entry })
+            }
+            Some(_) if entry.score > threshold => {
+                Trial::from(entry).rescored(entry.score, threshold)
+            }
+            _ => Trial::from(entry),
+        };
+        let mut trials = latest.map(trial).collect_vec();
         trials.reverse();
         trials
     }
@@ -161,7 +189,9 @@ impl Ledger {
         } else {
             Alarm::new(target)
         };
-        Terms { evidence, target, window_start, alarm }
+        let answered =
+            self.answers.iter().find(|own| own.0 == <&str>::from(evidence)).map(|own| own.1);
+        Terms { evidence, target, window_start, alarm, answered }
     }
 
     /// One for each kind of evidence, in the order of [`Evidence`].
@@ -217,7 +247,11 @@ impl Ledger {
             let fresh = readings[..Evidence::FAIR.len()].iter().map(|reading| {
                 let ham = &reading.ham[reading.ham.partition_point(|own| own.id <= confirmed.id)..];
                 let (evidence, alarm) = (reading.evidence, Alarm::new(target));
-                Reading::of(&Terms { evidence, target, window_start, alarm }, ham, ham.to_vec())
+                Reading::of(
+                    &Terms { evidence, target, window_start, alarm, answered: None },
+                    ham,
+                    ham.to_vec(),
+                )
             });
             let fresh = fresh.collect_vec();
             let is_ok =

@@ -25,6 +25,7 @@ mod review;
 mod sample;
 mod sampler;
 mod site;
+mod snapshot;
 mod sources;
 mod status;
 #[cfg(test)]
@@ -46,6 +47,7 @@ pub use self::remedy::prescribe;
 pub use self::review::Question;
 pub use self::sample::Sample;
 pub use self::sampler::{Lot, Sampler};
+pub use self::snapshot::Snapshot;
 pub use self::sources::Sources;
 pub use self::status::{Health, Status};
 pub use self::traffic::{Comparison, Counts};

@@ -9,7 +9,9 @@ use super::current::Current;
 use super::labelled::Labelled;
 use super::labels::{Labeller, Receipt, Submission};
 use super::ledger::Ledger;
+use super::reading::State;
 use super::review::{self, Question};
+use super::snapshot::Snapshot;
 use super::sources::Sources;
 use super::status::Status;
 use crate::clock::now;
@@ -18,7 +20,8 @@ use crate::detector::{Features, Model, Site};
 use crate::pipeline::{RecordId, Setup};
 use crate::senders::{Book, Lesson, Memory};
 use crate::settings::{MemorySettings, MonitorSettings, Settings};
-use crate::store::{Blocking, Entry, Evidence, Host, Store};
+use crate::stats::percent::percent;
+use crate::store::{Blocking, Entry, Evidence, Excerpt, Host, Store};
 
 pub struct Operator {
     store: Blocking,
@@ -97,7 +100,19 @@ impl Operator {
         }
         let ledger = self.ledger()?;
         let since = self.settings.window_start(now());
-        self.run(async |store| Contrast::read(&ledger, models, since, now(), store).await)
+        let mut contrast =
+            self.run(async |store| Contrast::read(&ledger, models, since, now(), store).await)?;
+        // Unless the settings name a target, the model's own becomes the monitor's.
+        let target = self.settings.target_fpr.unwrap_or(models[1].calibration().target_fpr);
+        if target > ledger.host.target
+            && Status::of(&ledger, &self.settings, now()).state == State::Alarm
+        {
+            let target = percent(target);
+            contrast
+                .objections
+                .push(format!("its target of {target} would move the limit during an alarm"));
+        }
+        Ok(contrast)
     }
 
     /// Adds lessons, each with its time and the oldest first, to the stored memory.
@@ -123,6 +138,15 @@ impl Operator {
         ids.iter()
             .map(|&id| self.label(&Submission { id: Some(id), label, by: by() }, None))
             .collect()
+    }
+
+    /// Each message comes with its excerpt if it is about to be reviewed.
+    pub fn snapshot(&mut self, messages: Vec<(RecordId, Option<Excerpt>)>) -> Result<Snapshot> {
+        self.run(async |store| Snapshot::of(store, messages).await)
+    }
+
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.run(async |store| snapshot.restore(store).await)
     }
 
     /// Labels `input`, a delivered message or an id.

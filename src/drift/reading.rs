@@ -88,6 +88,10 @@ pub struct Reading {
     /// The last message of the latest alarm that is over.
     #[serde(skip)]
     pub(crate) settled: Option<RecordId>,
+    /// The end of an earlier model's rise that this evidence answers. It must be stored, since the
+    /// evidence may go stale.
+    #[serde(skip)]
+    pub(crate) answers: Option<i64>,
     /// Whether the rate is surely over twice the target, if the doubtful mail is legitimate. Short of
     /// an alarm, that still rules out `ok`.
     #[serde(skip)]
@@ -104,6 +108,8 @@ pub(crate) struct Terms {
     pub window_start: i64,
     /// Before any mail.
     pub alarm: Alarm,
+    /// The time up to which rises under earlier models are answered.
+    pub answered: Option<i64>,
 }
 
 /// A rise that the sequential test has found.
@@ -142,13 +148,14 @@ impl Reading {
     /// `delivered` is all of this kind's legitimate mail with the verdicts that it got, and `ham` the
     /// part that speaks for the running model. An alarm on the first stands until the second answers it.
     pub(crate) fn of(terms: &Terms, delivered: &[Trial], mut ham: Vec<Trial>) -> Self {
-        let Terms { evidence, target, window_start, alarm: ref test } = *terms;
+        let Terms { evidence, target, window_start, alarm: ref test, answered } = *terms;
         let (alarm, start) = (test.after(&ham), RecordId::first_at(window_start));
         let is_unchanged =
             ham.len() == delivered.len() && ham.iter().all(|trial| !trial.is_rescored);
         let stands = |old: &Risen| !flag_rate(since(&ham, old.span.0)).is_below(test.limit(), TAIL);
         let inherited = (!is_unchanged).then(|| Risen::of(&test.after(delivered), delivered));
-        let rises = [inherited.flatten().filter(stands), Risen::of(&alarm, &ham)];
+        let inherited = inherited.flatten().filter(|old| Some(old.span.1.at()) > answered);
+        let rises = [inherited.filter(stands), Risen::of(&alarm, &ham)];
         let rise = rises.into_iter().flatten().max_by_key(|rise| rise.is_alarm);
 
         let settled = alarm.settled().checked_sub(1).map(|last| ham[last].id);
@@ -189,6 +196,7 @@ impl Reading {
             rise: rise.map(|rise| rise.mail),
             span: rise.map(|rise| rise.span),
             settled,
+            answers: inherited.filter(|_| rise.is_none()).map(|old| old.span.1.at()),
             is_high: rate.is_above(limit(target), TAIL),
             ham,
         }

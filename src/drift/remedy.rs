@@ -28,7 +28,10 @@ pub fn prescribe(
     adapt: impl FnOnce() -> Result<Adaptation>,
 ) -> Diagnosis {
     let sample = sample.with_reference(&model.reference_scores(), model.catch_rate());
-    let diagnosis = diagnose(&sample, goal);
+    let can_review = stored.is_some_and(|(current, _)| current.can_review);
+    let diagnosis = Diagnosis { can_review, ..diagnose(&sample, goal) };
+    let has_stale = stored.is_some_and(|(current, _)| current.has_stale);
+    let has_rules = stored.is_some_and(|(_, sources)| !sources.allowed.is_empty());
     let allowance = stored.map(|(current, sources)| sources.allowance(current, goal.target));
     let (remedy, reason) = match (allowance, &diagnosis.remedy) {
         (Some(Allowance::Enough(senders)), _) => {
@@ -38,6 +41,16 @@ pub fn prescribe(
             Remedy::LabelMore { labels_needed },
             "A few senders seem to explain the false alarms. A rule for one takes two labels on its mail.",
         ),
+        (_, wait @ Remedy::LabelMore { .. }) if has_stale && diagnosis.ham == 0 => (
+            wait.clone(),
+            "All the evidence is stale, from before a change. A remedy takes mail that came after it.",
+        ),
+        (_, wait @ Remedy::LabelMore { .. }) if has_rules && diagnosis.fpr.lower <= goal.target => {
+            (
+                wait.clone(),
+                "Your rules now let these false alarms through. The state clears as new mail shows that.",
+            )
+        }
         (Some(_), Remedy::Healthy) => return earn_back(diagnosis, model, &sample, goal),
         _ => return try_retraining(diagnosis, goal, adapt),
     };
@@ -51,11 +64,16 @@ fn earn_back(diagnosis: Diagnosis, model: &Model, sample: &Sample, goal: Goal) -
     let Some(threshold) = lower.filter(gains).filter(|_| model.calibration().on_site) else {
         return diagnosis;
     };
+    // The site's own phishing may be only what is caught already, which can show no gain.
+    let carried = sample.clone().without_own_phish();
+    let checked = Checked::at(&carried, Goal { threshold, ..goal });
     Diagnosis {
         remedy: Remedy::Recalibrate { threshold },
-        reason: "False alarms are fine, and the evidence now supports a lower threshold.",
-        checked: Some(Checked::at(sample, Goal { threshold, ..goal })),
-        ..diagnosis
+        reason: "False alarms are fine, and the evidence now supports a lower threshold. That uses \
+                 the evidence up, so the state is ok again only after new mail.",
+        catch_at_target: checked.caught,
+        checked: Some(checked),
+        ..diagnose(&carried, goal)
     }
 }
 

@@ -54,6 +54,10 @@ impl Sample {
         Self { reference: Group::unweighted(scores), reach, ..self }
     }
 
+    pub(super) fn without_own_phish(self) -> Self {
+        Self { phish: Group::unweighted(&[]), ..self }
+    }
+
     pub fn ham_count(&self) -> usize {
         self.ham.iter().map(Group::len).sum()
     }

@@ -94,13 +94,12 @@ impl Sources {
                 [&hams, &lures].map(|all| all.get(&domain).map_or(0.0, |&own| own as f64));
             phish > SLIPS * (ham + phish)
         };
-        let rules = if store.has_rules() { store.rules().await? } else { Vec::new() };
+        let rules = store.rules().await?;
         let (mut sources, mut raised) = (Self::default(), Vec::new());
         let mut senders = BTreeMap::<String, Sender>::new();
         let trials = current.false_alarms().unique_by(|trial| trial.id);
         for trial in trials.k_largest_by_key(MOST_READ, |trial| trial.id) {
-            let record = if store.has_rules() { store.record(trial.id).await? } else { None };
-            let Some(record) = record else { continue };
+            let Some(record) = store.record(trial.id).await? else { continue };
             let summary = record.summary.unwrap_or_default();
             if summary.aligned && rules.iter().any(|rule| allows(rule, &summary.from)) {
                 sources.allowed.insert(trial.id);

@@ -78,7 +78,15 @@ impl Status {
         let traffic = ledger.traffic.comparison(ledger.host.fingerprint, now);
         let answers = recent(Evidence::Audit, now - DAY).filter(|entry| entry.label.is_some());
         let lacking = ANSWERING_LABELS.saturating_sub(answers.count());
-        let warnings = if lacking == 0 { Vec::new() } else { traffic.warnings(limit(target)) };
+        let mut warnings = traffic.warnings(limit(target));
+        if warnings.is_empty() {
+            let labelled =
+                recent(Evidence::Audit, window_start).filter(|entry| entry.label.is_some());
+            let reviewed = labelled.take(ANSWERING_LABELS).last().map(|entry| entry.id.at());
+            warnings
+                .extend(reviewed.and_then(|at| ledger.traffic.rise_since(at, limit(target), now)));
+        }
+        warnings.retain(|_| lacking > 0);
         let (site, miss_rate) =
             (ledger.site(&evidence, window_start, now), MissRate::of(ledger, settings, now));
         let state = match reading::combined(&evidence, site.trusted(), target) {

@@ -270,3 +270,40 @@ fn the_audit_earns_a_calibrated_threshold_back_and_replies_do_not() {
     assert_eq!(remedy(Evidence::Reply), Remedy::Healthy);
     assert_eq!(remedy(Evidence::Audit), Remedy::Recalibrate { threshold: 0.1 });
 }
+
+#[test]
+fn an_alarm_that_another_models_scores_have_answered_stays_answered_when_they_go_stale() {
+    let mut story = Story::new();
+    story.ham(Evidence::Reply, true, 400).switch(OTHER_MODEL).rescore(Rescore::Score(0.1));
+    let answer = story.status().reading(Evidence::Reply).answers.unwrap();
+    assert_eq!(story.switch(OTHER_SETTINGS).status().state, State::Alarm);
+    story.ledger.answers.push(("reply".into(), answer));
+    assert_eq!(story.status().state, State::InsufficientData);
+}
+
+#[test]
+fn allowed_mail_counts_as_clean_only_while_its_rule_stands() {
+    let mut story = Story::new();
+    let allowed =
+        story.ham(Evidence::Reply, false, 400).ledger.entries(Evidence::Reply, NOW).step_by(10);
+    let allowed =
+        Vec::from_iter(allowed.map(|&own| Entry { score: 0.9, allowed_by: Some(7), ..own }));
+    story.ledger.extend(allowed);
+    for (expires, state) in [(0, State::Ok), (NOW + 1, State::Ok), (NOW, State::Alarm)] {
+        story.ledger.allowances = vec![(7, expires)];
+        assert_eq!(story.status().state, state);
+    }
+}
+
+#[test]
+fn an_old_review_does_not_vouch_for_mail_that_is_flagged_far_more_often() {
+    let mut story = Story::new();
+    story.at = NOW - 20 * DAY;
+    story.ham(Evidence::Audit, false, 400);
+    for days_ago in 0..=20 {
+        let flagged = if days_ago < 18 { 40 } else { 1 };
+        story.ledger.traffic.set(1, NOW - days_ago * DAY, cell(Part::Stranger, 0.1, false), 100);
+        story.ledger.traffic.set(1, NOW - days_ago * DAY, cell(Part::Stranger, 0.9, true), flagged);
+    }
+    assert!(story.status().summary.contains("since your last review"));
+}

@@ -118,6 +118,18 @@ impl Traffic {
         self.between(start - start % HOUR, horizon(now))
     }
 
+    /// Labels speak for the mail of their time. This says, in words, if the flag rate after the day that
+    /// starts at `reviewed` has surely risen by more than `limit`.
+    pub fn rise_since(&self, reviewed: i64, limit: f64, now: i64) -> Option<String> {
+        let start = reviewed - reviewed % HOUR;
+        let then = self.between(start, start + DAY).flag_rate();
+        let since = self.between(start + DAY, horizon(now)).flag_rate();
+        let [rate, before] = [since, then].map(|own| percent(own.estimate));
+        (since.lower > then.upper + limit).then(|| {
+            format!("{rate} of the mail since your last review was flagged, up from {before}")
+        })
+    }
+
     /// The last day leaves out what another model did, since that may be why it was replaced.
     pub fn comparison(&self, fingerprint: i64, now: i64) -> Comparison {
         let split = now - DAY + 1;

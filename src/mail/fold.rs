@@ -28,6 +28,31 @@ impl Folded {
     }
 }
 
+/// Whether it takes no room on a screen.
+pub fn is_invisible(character: char) -> bool {
+    matches!(
+        character,
+            '\u{34f}'
+            | '\u{61c}'
+            | '\u{70f}'
+            | '\u{115f}'
+            | '\u{1160}'
+            | '\u{17b4}'
+            | '\u{17b5}'
+            | '\u{180b}'..='\u{180f}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{202a}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}'
+            | '\u{3164}'
+            | '\u{fe00}'..='\u{fe0f}'
+            | '\u{feff}'
+            | '\u{ffa0}'
+            | '\u{1d173}'..='\u{1d17a}'
+            | '\u{e0000}'..='\u{e0fff}'
+            | '\u{80}'..='\u{9f}'
+    )
+}
+
 /// Folds all of `text`.
 pub fn fold(text: &str) -> Folded {
     fold_words(text, usize::MAX)
@@ -190,24 +215,7 @@ impl Glyph {
 
     fn look_up(character: char) -> Self {
         let class = match character {
-            '\u{34f}'
-            | '\u{61c}'
-            | '\u{70f}'
-            | '\u{115f}'
-            | '\u{1160}'
-            | '\u{17b4}'
-            | '\u{17b5}'
-            | '\u{180b}'..='\u{180f}'
-            | '\u{200b}'..='\u{200f}'
-            | '\u{202a}'..='\u{202e}'
-            | '\u{2060}'..='\u{206f}'
-            | '\u{3164}'
-            | '\u{fe00}'..='\u{fe0f}'
-            | '\u{feff}'
-            | '\u{ffa0}'
-            | '\u{1d173}'..='\u{1d17a}'
-            | '\u{e0000}'..='\u{e0fff}'
-            | '\u{80}'..='\u{9f}' => Class::Invisible,
+            _ if is_invisible(character) => Class::Invisible,
             // Soft hyphens are common in honest German and Dutch.
             '\u{ad}' | '\u{300}'..='\u{30c}' | '\u{323}' | '\u{327}' | '\u{328}' => Class::Ignored,
             // No Latin orthography writes the remaining marks apart from their letter.

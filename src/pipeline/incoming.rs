@@ -6,6 +6,7 @@ use super::context::Context;
 use super::live::subject;
 use super::record::Record;
 use super::setup::{Lens, Setup};
+use crate::clock::now;
 use crate::detector::{Assessment, Outline, Verdict};
 use crate::mail::{Alignment, Limit, Link, Message, domain};
 use crate::policy::{Case, Conditions, Decision, Imprint};
@@ -14,6 +15,16 @@ use crate::senders::domain_of;
 impl Setup {
     /// Reads an incoming message with `read`, and decides on it.
     pub fn receive(&self, read: impl FnOnce() -> Message, context: Context) -> (Record, Message) {
+        self.receive_at(now(), read, context)
+    }
+
+    /// As if it had come at another time.
+    pub fn receive_at(
+        &self,
+        at: i64,
+        read: impl FnOnce() -> Message,
+        context: Context,
+    ) -> (Record, Message) {
         self.guarded(read, context, |message, context| {
             let hosts =
                 context.recipients.iter().map(|address| domain::to_ascii(domain_of(address)));
@@ -22,13 +33,13 @@ impl Setup {
                 tenants.push(None);
             }
             let site = self.site.of_tenants(&tenants);
-            let lens = Lens { site: &site, ..self.lens() };
+            let lens = Lens { at, site: &site, ..self.lens() };
             let (mut record, outline) = self.look(lens, message, context);
             let imprint = self.imprint(message, &outline, &record);
             record.decision =
                 self.decide(&record, message, &outline, &imprint, lens, tenants.len() > 1);
             // The id's verdict is evidence of the rate as delivered.
-            if record.is_allowed() {
+            if record.allowed_by().is_some() {
                 record.id = self.issuer.issue(record.id.at(), false);
             }
             self.summarise(&mut record, message, &outline, imprint);

@@ -55,9 +55,13 @@ impl Record {
         self.is_aligned() && self.recalled.iter().any(|(_, known)| known.is_known)
     }
 
-    /// Whether one of the operator's rules has let it through, whatever its score.
-    pub fn is_allowed(&self) -> bool {
-        self.decision.verdict == Verdict::Clean && self.decision.hit.is_some()
+    /// The number of the operator's rule that has let it through, whatever its score.
+    pub fn allowed_by(&self) -> Option<i64> {
+        self.decision
+            .hit
+            .as_ref()
+            .filter(|_| self.decision.verdict == Verdict::Clean)
+            .map(|hit| hit.number)
     }
 
     pub fn look_alike(&self) -> Option<&LookAlike> {

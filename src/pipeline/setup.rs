@@ -151,10 +151,13 @@ impl Setup {
         let authentication =
             &*context.authentication.get_or_insert_with(|| self.site.authentication(message));
         match catch_unwind(AssertUnwindSafe(|| self.assess(lens, message, authentication))) {
-            Ok((assessment, Observed { recalled, outline, .. })) => {
-                (Record { recalled, ..self.record(Ok(assessment), message, context) }, outline)
+            Ok((assessment, Observed { recalled, outline, .. })) => (
+                Record { recalled, ..self.record(lens.at, Ok(assessment), message, context) },
+                outline,
+            ),
+            Err(_) => {
+                (self.record(lens.at, Err(Failure::Panic), message, context), Outline::default())
             }
-            Err(_) => (self.record(Err(Failure::Panic), message, context), Outline::default()),
         }
     }
 
@@ -177,7 +180,7 @@ impl Setup {
 
     /// The record of a message that could not be scored. It too has an id, so that it can be reported.
     pub fn give_up(&self, failure: Failure, context: Context) -> Record {
-        self.record(Err(failure), &Message::default(), context)
+        self.record(now(), Err(failure), &Message::default(), context)
     }
 
     /// The features of a delivered message in their stored form; `None` if `input` is a bare id.
@@ -189,6 +192,7 @@ impl Setup {
 
     fn record(
         &self,
+        at: i64,
         assessment: Result<Assessment, Failure>,
         message: &Message,
         context: Context,
@@ -201,7 +205,7 @@ impl Setup {
         let case =
             Case { judged, is_sure: false, hit: None, treatment: self.settings.treatment("") };
         Record {
-            id: self.issuer.issue(now(), is_flagged),
+            id: self.issuer.issue(at, is_flagged),
             model: self.model.id().to_owned(),
             fingerprint: self.fingerprint(),
             threshold: self.model.threshold(),

@@ -134,7 +134,12 @@ mod tests {
     use crate::settings::Action::{Header, Quarantine, Reject, Tag};
 
     fn case(judged: Verdict, action: Action, effect: Option<Effect>) -> Case {
-        let hit = effect.map(|effect| Hit { effect, name: String::new(), matched: String::new() });
+        let hit = effect.map(|effect| Hit {
+            number: 0,
+            effect,
+            name: String::new(),
+            matched: String::new(),
+        });
         let treatment = Treatment { action, sure_action: Reject, is_opted_out: false };
         Case { judged, is_sure: false, hit, treatment }
     }

@@ -33,6 +33,8 @@ pub struct Subject<'a> {
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Hit {
     pub effect: Effect,
+    /// 0 for a block list, and for a rule that is not saved yet.
+    pub number: i64,
     /// As in `allow-12`, or `list`.
     pub name: String,
     /// In words.
@@ -42,7 +44,7 @@ pub struct Hit {
 impl From<&Rule> for Hit {
     fn from(Rule { effect, number, pattern, .. }: &Rule) -> Self {
         let name = if *number == 0 { effect.to_string() } else { format!("{effect}-{number}") };
-        Self { effect: *effect, name, matched: pattern.to_string() }
+        Self { effect: *effect, number: *number, name, matched: pattern.to_string() }
     }
 }
 
@@ -141,6 +143,7 @@ impl Rulebook {
         let has_any = !self.hosts.is_empty() || !lists.is_empty();
         for link in subject.links.iter().filter(|_| has_any) {
             let listed = lists.iter().find(|list| list.holds(link)).map(|list| Hit {
+                number: 0,
                 effect: Effect::Block,
                 name: "list".to_owned(),
                 matched: format!("a link to {} in {}", link.host(), list.name),

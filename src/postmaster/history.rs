@@ -1,7 +1,9 @@
 //! Finds a message by any of its names, and erases an address from the history.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use strum::VariantNames;
 
+use crate::detector::Verdict;
 use crate::pipeline::RecordId;
 use crate::policy::Who;
 use crate::store::{Excerpt, Needle, Search, Store, StoredRecord};
@@ -15,6 +17,13 @@ pub fn id_in(name: &str) -> Option<RecordId> {
     let word =
         name.trim().trim_start_matches('(').trim_start_matches("id=").trim_start_matches("id ");
     word.trim_end_matches([';', ':', ')']).parse().ok()
+}
+
+/// A verdict as a search takes it.
+pub fn verdict(word: &str) -> Result<&'static str> {
+    let mut all = Verdict::VARIANTS.iter().copied().chain(["exempt"]);
+    all.find(|own| own.eq_ignore_ascii_case(word))
+        .context("the verdict must be phish, clean, unscored or exempt")
 }
 
 /// The records with this id, queue id or Message-ID, newest first.

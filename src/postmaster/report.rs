@@ -3,18 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::moment;
+use super::scope::Scope;
 use super::waves::{self, Reports, Wave};
-use crate::clock::local_date;
+use crate::clock::{DAY, HOUR, local_date, now};
 use crate::detector::Verdict;
 use crate::drift::{Stretch, Trial};
 use crate::pipeline::RecordId;
 use crate::policy::Who;
 use crate::store::{Evidence, Glimpse, Search, Store, StoredRecord, Volume};
 
+const MAX_DAYS: i64 = 400;
 /// The length of each ranking.
 const TOP: usize = 10;
 /// The latest flagged messages among which waves are looked for.
@@ -82,14 +85,39 @@ impl Counts {
     }
 }
 
+/// The start and the end of a report. By default it covers the last 30 days.
+pub fn period(
+    month: Option<(i64, i64)>,
+    since: Option<i64>,
+    until: Option<i64>,
+) -> Result<(i64, i64)> {
+    let until = until.unwrap_or(now() + 1);
+    // Mail is counted by the hour.
+    let since = since
+        .map_or_else(|| moment::past(&local_date(until - 1 - 29 * DAY)), |at| Ok(at - at % HOUR))?;
+    let (since, until) = month.unwrap_or((since, until));
+    ensure!(since < until, "the period must start before it ends");
+    ensure!(until - since <= MAX_DAYS * DAY, "a report covers {MAX_DAYS} days at most");
+    Ok((since, until))
+}
+
+/// The counts of each local date.
+pub fn by_day(volumes: &[(Volume, i64)], since: i64, until: i64) -> BTreeMap<String, Counts> {
+    let dates = (since..until).step_by(3600).map(local_date).dedup();
+    let mut days: BTreeMap<_, _> = dates.map(|date| (date, Counts::default())).collect();
+    for (volume, messages) in volumes {
+        days.entry(local_date(volume.at)).or_default().add(volume, *messages);
+    }
+    days
+}
+
 impl Report {
     pub async fn of(store: &mut Store, since: i64, until: i64) -> Result<Self> {
-        let dates = (since..until).step_by(3600).map(local_date).dedup();
-        let mut days: BTreeMap<_, _> = dates.map(|date| (date, Counts::default())).collect();
+        let volumes = store.volumes(since, until).await?;
+        let days = by_day(&volumes, since, until);
         let (mut total, mut actions) = (Counts::default(), BTreeMap::new());
-        for (volume, messages) in store.volumes(since, until).await? {
+        for (volume, messages) in volumes {
             total.add(&volume, messages);
-            days.entry(local_date(volume.at)).or_default().add(&volume, messages);
             if volume.direction == "incoming" && volume.verdict == "phish" {
                 *actions.entry(volume.action).or_default() += messages;
             }
@@ -148,7 +176,7 @@ impl Report {
             target: store.hosts().await?.first().map(|host| host.target),
             false_positives: Evidence::FAIR.map(rate).into(),
             ranked,
-            waves: waves::ranked(store, glimpses, &reports, TOP).await?,
+            waves: waves::ranked(store, glimpses, &reports, TOP, &Scope::default()).await?,
             brands: top(brands),
             people: top(people),
         })

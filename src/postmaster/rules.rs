@@ -16,6 +16,17 @@ const MAX_COUNTED: usize = 10_000;
 const SHOWN: usize = 10;
 const MAX_NOTE_CHARACTERS: usize = 500;
 
+/// A bare domain stands for the sender, unless it `is_link`.
+pub fn pattern(text: &str, is_link: bool) -> Result<Pattern> {
+    let looks_like_link = text.split('@').next().is_some_and(|start| start.contains("://"))
+        || text.contains('/') && !text.contains('@');
+    Ok(if is_link || looks_like_link {
+        Pattern::Link(text.parse()?)
+    } else {
+        Pattern::Sender(text.parse()?)
+    })
+}
+
 /// Refuses a rule that is wider than it looks.
 pub fn check(rule: &Rule, Setup { site, settings, .. }: &Setup) -> Result<()> {
     ensure!(rule.is_live(rule.added), "the rule would have expired already; give a later time");

@@ -7,6 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::scope::Scope;
 use crate::clock::DAY;
 use crate::corpus::{Label, campaigns};
 use crate::pipeline::RecordId;
@@ -16,6 +17,8 @@ use crate::store::{Glimpse, Report, Search, Store, StoredRecord};
 
 /// The latest messages among which waves are looked for, besides all that were reported.
 const MAX_GROUPED: i64 = 100_000;
+/// The same for one recipient domain.
+const MAX_OF_A_DOMAIN: usize = 20_000;
 /// The latest messages of each wave that a list counts.
 const MAX_LISTED: usize = 2000;
 /// The latest messages of one wave that are shown or retracted.
@@ -88,12 +91,13 @@ pub async fn around(
     lead: StoredRecord,
     reports: &Reports,
     most: usize,
+    scope: &Scope,
 ) -> Result<Wave> {
     let mut records = Vec::new();
     if let Some(imprint) = lead.imprint.as_ref().filter(|own| own.sketch.bands().next().is_some()) {
         let near = Some(imprint.sketch.clone());
-        records = store
-            .search(&Search { near, direction: Some("incoming"), ..Search::default() }, most)
+        records = scope
+            .search(store, Search { near, direction: Some("incoming"), ..Search::default() }, most)
             .await?;
     }
     let has_more = records.len() == most;
@@ -144,6 +148,7 @@ pub async fn ranked(
     glimpses: Vec<Glimpse>,
     reports: &Reports,
     most: usize,
+    scope: &Scope,
 ) -> Result<Vec<Wave>> {
     let weight = |ids: &[RecordId]| {
         let is_confirmed = reports.operators(ids).is_some_and(|own| own.label == Label::Phish);
@@ -164,8 +169,8 @@ pub async fn ranked(
         let Some(&lead) = ids.iter().min_by_key(rank).filter(|lead| !listed.contains(*lead)) else {
             continue;
         };
-        if let Some(lead) = store.record(lead).await?.filter(StoredRecord::is_incoming) {
-            let mut wave = around(store, lead, reports, MAX_LISTED).await?;
+        if let Some(lead) = scope.record(store, lead).await?.filter(StoredRecord::is_incoming) {
+            let mut wave = around(store, lead, reports, MAX_LISTED, scope).await?;
             listed.extend(wave.members.drain(..).map(|member| member.record.id));
             waves.push(wave);
         }
@@ -179,11 +184,22 @@ pub async fn ranked(
 }
 
 /// The weightiest waves with mail since then.
-pub async fn list(store: &mut Store, since: i64, most: usize) -> Result<Vec<Wave>> {
-    let mut glimpses = store.glimpses(since, MAX_GROUPED).await?;
-    glimpses.extend(store.reported_glimpses(since).await?);
+pub async fn list(store: &mut Store, since: i64, most: usize, scope: &Scope) -> Result<Vec<Wave>> {
+    let mut glimpses = Vec::new();
+    if scope.is_whole() {
+        glimpses.extend(store.glimpses(since, MAX_GROUPED).await?);
+        glimpses.extend(store.reported_glimpses(since).await?);
+    } else {
+        let own = scope
+            .search(store, Search { since: Some(since), ..Search::default() }, MAX_OF_A_DOMAIN)
+            .await?;
+        glimpses.extend(
+            own.into_iter()
+                .filter_map(|own| Some(Glimpse { id: own.id, sketch: own.imprint?.sketch })),
+        );
+    }
     let reports = Reports::since(store, 0).await?;
-    ranked(store, glimpses, &reports, most).await
+    ranked(store, glimpses, &reports, most, scope).await
 }
 
 /// A message of each wave that enough users have reported, and that the operator has yet to judge. His

@@ -88,6 +88,12 @@ impl Store {
         self.raise("reports", 1).await.map(drop)
     }
 
+    pub async fn drop_operators_report(&mut self, id: RecordId) -> Result<()> {
+        let sql = "DELETE FROM reports WHERE id = $1 AND reporter = $2";
+        self.execute(sql, values![id.bytes(), Report::OPERATOR]).await?;
+        self.raise("reports", 1).await.map(drop)
+    }
+
     /// Those made since then.
     pub async fn reports(&mut self, since: i64) -> Result<Vec<Report>> {
         if self.version < SINCE_VERSION {

@@ -22,8 +22,12 @@ fn previous(settings: &Settings, step: usize) -> PathBuf {
 }
 
 /// The file of the model that the last rollback took out.
-pub fn undone(settings: &Settings) -> PathBuf {
+pub fn undone_file(settings: &Settings) -> PathBuf {
     settings.state.join("model.undone.bin")
+}
+
+pub fn undone(settings: &Settings) -> Result<Model> {
+    as_owner(&settings.state, || load(&undone_file(settings)))
 }
 
 /// The files of the earlier models, latest first. A change that was cut off may have left gaps.
@@ -32,11 +36,11 @@ fn earlier(settings: &Settings) -> Vec<PathBuf> {
 }
 
 /// The models that rollbacks lead to, in turn.
-pub fn history(settings: &Settings) -> Vec<Result<Model>> {
-    as_owner(&settings.state, || earlier(settings).iter().map(|file| load(file)).collect())
+pub fn history(settings: &Settings) -> impl Iterator<Item = Result<Model>> {
+    earlier(settings).into_iter().map(|file| as_owner(&settings.state, || load(&file)))
 }
 
-/// Puts `model` in place, or for `None` the built-in one. It ends that model's trial. The files are
+/// Puts `model` in place, or for `None` the built-in one. The files are
 /// written before any is renamed, so a full disk changes nothing.
 pub fn install(settings: &Settings, model: Option<&Model>) -> Result<()> {
     let bytes = model.map(Model::to_bytes).unwrap_or_default();
@@ -47,9 +51,7 @@ pub fn install(settings: &Settings, model: Option<&Model>) -> Result<()> {
             fs::rename(previous(settings, step), previous(settings, step + 1))?;
         }
         replaced.commit()?;
-        if bytes.is_empty() { remove(&settings.installed_model()) } else { new.commit() }?;
-        let was_on_trial = read(&settings.shadow_model())? == bytes;
-        if was_on_trial { remove(&settings.shadow_model()) } else { Ok(()) }
+        if bytes.is_empty() { remove(&settings.installed_model()) } else { new.commit() }
     })
 }
 
@@ -63,7 +65,7 @@ pub fn roll_back(settings: &Settings) -> Result<Model> {
     );
     let model = as_owner(state, || load(&files[0]))?;
     writing(settings, || {
-        Draft::of(&undone(settings), &read(&settings.installed_model())?)?.commit()?;
+        Draft::of(&undone_file(settings), &read(&settings.installed_model())?)?.commit()?;
         let is_builtin = read(&files[0])?.is_empty();
         if is_builtin {
             remove(&settings.installed_model()).and_then(|()| remove(&files[0]))?;

@@ -13,11 +13,12 @@ use super::connection::{Store, values};
 use super::location::Location;
 
 /// In order. A new release appends to this list and changes nothing in it.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("migrations/0001.sql"),
     include_str!("migrations/0002.sql"),
     include_str!("migrations/0003.sql"),
     include_str!("migrations/0004.sql"),
+    include_str!("migrations/0005.sql"),
 ];
 
 /// What each database makes of the marks in a migration.

@@ -42,6 +42,10 @@ pub struct Changes {
     pub traffic: Vec<(i64, i64, i64, i64)>,
     pub hosts: Vec<Host>,
     pub confirmations: Vec<Confirmation>,
+    /// For kinds of evidence, the time up to which their alarms are answered.
+    pub answers: Vec<(String, i64)>,
+    /// The number of each allowance, and when it expires or else 0.
+    pub allowances: Vec<(i64, i64)>,
 }
 
 fn entry(row: &AnyRow) -> Result<Entry> {
@@ -58,6 +62,7 @@ fn entry(row: &AnyRow) -> Result<Entry> {
         part: row.try_get::<&str, _>(9)?.parse().unwrap_or_default(),
         own_weight: Some(row.try_get(10)?).filter(|&weight| weight > 0.0),
         copies: row.try_get::<i64, _>(11)?.try_into()?,
+        allowed_by: Some(row.try_get(12)?).filter(|&rule| rule > 0),
     })
 }
 
@@ -66,8 +71,10 @@ impl Store {
     fn entry_columns(&self) -> String {
         let vouched = if self.version < 2 { "CAST(0 AS BIGINT)" } else { "vouched" };
         let drawn = match self.version {
-            ..4 => "CAST('' AS TEXT), CAST(0 AS DOUBLE PRECISION), CAST(1 AS BIGINT)",
-            _ => "part, weight, copies",
+            ..4 => {
+                "CAST('' AS TEXT), CAST(0 AS DOUBLE PRECISION), CAST(1 AS BIGINT), CAST(0 AS BIGINT)"
+            }
+            _ => "part, weight, copies, allowed_by",
         };
         format!("{ENTRY}, {vouched}, {drawn}")
     }
@@ -130,7 +137,7 @@ impl Store {
             "SELECT {}, bytes FROM entries LEFT JOIN features USING (id) WHERE {test} ORDER BY id",
             self.entry_columns()
         );
-        self.for_each_row(&sql, values![], |row| take(entry(row)?, row.try_get(12)?)).await
+        self.for_each_row(&sql, values![], |row| take(entry(row)?, row.try_get(13)?)).await
     }
 
     /// Streams the labelled entries of every fingerprint, those of one message together.
@@ -205,6 +212,11 @@ impl Store {
                     changes.rescores.push((RecordId::from_bytes(&id)?, Rescore::of(score)));
                 }
             }
+        }
+        if self.version >= 4 {
+            changes.answers = self.select("SELECT evidence, at FROM answers", values![]).await?;
+            let sql = r#"SELECT number, expires FROM rules WHERE json LIKE '%"effect":"allow"%'"#;
+            changes.allowances = self.select(sql, values![]).await?;
         }
         let sql = "SELECT fingerprint, model, id FROM confirmations";
         for (fingerprint, model, id) in self.select::<(_, _, Vec<u8>)>(sql, values![]).await? {

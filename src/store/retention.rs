@@ -76,11 +76,18 @@ impl Store {
         let retained = self.cutoff(settings.retention_days, now).await?;
         let (window, day) =
             (self.cutoff(settings.window_days, now).await?, self.cutoff(1, now).await?);
-        for table in ["sent", "entries", "traffic", "issuers", "hosts", "volumes"] {
+        for table in ["sent", "entries", "traffic", "issuers", "hosts", "volumes", "actions"] {
             self.expire(table, "TRUE", retained).await?;
         }
         self.execute("DELETE FROM hours WHERE hour < $1", values![retained]).await?;
-        self.expire("entries", "label = ''", window).await?;
+        // Regular senders' flagged mail stays as long as their clean mail, or the rate would seem to fall.
+        self.expire("entries", "label = '' AND evidence <> 'regular'", window).await?;
+        self.execute(
+            "DELETE FROM excerpts WHERE id < $1",
+            values![RecordId::first_at(window).bytes()],
+        )
+        .await?;
+        self.execute("DELETE FROM sign_ins WHERE until < $1", values![day]).await?;
         self.expire("tallies", "TRUE", day).await?;
         self.execute(
             "DELETE FROM records WHERE id < $1",

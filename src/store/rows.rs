@@ -75,6 +75,11 @@ impl Evidence {
     /// Those, and the kind that measures it once its flagged mail has labels.
     pub const MEASURED: [Self; 4] = [Self::Reply, Self::Correspondent, Self::Regular, Self::Audit];
 
+    /// Whether its labels are people's.
+    pub fn is_by_hand(self) -> bool {
+        matches!(self, Self::Audit | Self::Report)
+    }
+
     /// The mail that this kind speaks for.
     pub fn covers(self) -> &'static str {
         match self {
@@ -93,7 +98,6 @@ pub struct Entry {
     pub id: RecordId,
     pub evidence: Evidence,
     pub fingerprint: i64,
-    /// [`Self::ALLOWED`] if a rule let it through.
     pub score: f64,
     pub domain: i64,
     pub weights: Weights,
@@ -109,6 +113,8 @@ pub struct Entry {
     /// The near copies that took one answer, itself included.
     #[serde(default = "one")]
     pub copies: u32,
+    /// The number of the rule that let it through.
+    pub allowed_by: Option<i64>,
 }
 
 fn one() -> u32 {
@@ -116,7 +122,7 @@ fn one() -> u32 {
 }
 
 impl Entry {
-    /// A score that no threshold flags.
+    /// What stands for the score while a rule lets the message through. No threshold flags it.
     pub const ALLOWED: f64 = -1.0;
 
     /// With no more known of the message than its id.
@@ -133,6 +139,7 @@ impl Entry {
             part: Part::Stranger,
             own_weight: None,
             copies: 1,
+            allowed_by: None,
         }
     }
 
@@ -235,6 +242,8 @@ pub struct Excerpt {
     pub known: String,
     pub link_hosts: Vec<String>,
     pub links: Vec<LinkExcerpt>,
+    /// The hosts that there was no room for.
+    pub more_hosts: usize,
     pub attachments: Vec<String>,
     /// Empty unless the settings ask for it.
     pub text: String,

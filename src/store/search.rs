@@ -32,6 +32,8 @@ pub struct Search {
     pub direction: Option<&'static str>,
     pub since: Option<i64>,
     pub until: Option<i64>,
+    /// The last record of the page before.
+    pub before: Option<RecordId>,
     pub needles: Vec<Needle>,
     /// Its near copies. This takes the place of the needles in the index.
     pub near: Option<Sketch>,
@@ -51,7 +53,8 @@ struct Index {
 }
 
 impl Search {
-    fn admits(&self, record: &StoredRecord) -> bool {
+    /// Whether it passes the tests that the index cannot settle.
+    pub fn admits(&self, record: &StoredRecord) -> bool {
         let is_near =
             |sketch| record.imprint.as_ref().is_some_and(|own| own.sketch.is_twin_of(sketch));
         let holds = |needle: &Needle| record.summary.as_ref().is_some_and(|own| needle.is_in(own));
@@ -85,7 +88,7 @@ impl Store {
             return Ok(());
         }
         let index = self.index(search).await?;
-        let (mut last, mut page, mut wants_more) = (None, FIRST_PAGE, true);
+        let (mut last, mut page, mut wants_more) = (search.before, FIRST_PAGE, true);
         while wants_more {
             let (sql, values) = statement(search, index.as_ref(), last, page);
             let mut rows = 0;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::connection::{Store, Table, values};
-use super::rows::{Confirmation, Entry, Excerpt, Host, Rescore, WRITER_SHIFT};
+use super::rows::{Confirmation, Entry, Evidence, Excerpt, Host, Rescore, WRITER_SHIFT};
 use crate::pipeline::{Issuer, RecordId};
 
 const HOSTS: Table =
@@ -35,6 +35,7 @@ const ENTRIES: Table = Table(
         "part",
         "weight",
         "copies",
+        "allowed_by",
     ],
 );
 const TRAFFIC: Table = Table("traffic", &["fingerprint", "at", "cell"], &["messages", "revision"]);
@@ -126,7 +127,8 @@ impl Store {
                 i64::from(is_vouched),
                 entry.part.to_string(),
                 entry.own_weight.unwrap_or_default(),
-                i64::from(entry.copies)
+                i64::from(entry.copies),
+                entry.allowed_by.unwrap_or_default()
             ]
         });
         let updates = [
@@ -204,6 +206,17 @@ impl Store {
         let table = Table("confirmations", &["fingerprint"], &["model", "id"]);
         self.insert(table, [values![fingerprint, model, id.bytes()]], &[("id", "excluded.id")])
             .await?;
+        self.commit().await
+    }
+
+    pub async fn put_answer(&mut self, evidence: Evidence, at: i64) -> Result<()> {
+        self.begin().await?;
+        self.insert(
+            Table("answers", &["evidence"], &["at"]),
+            [values![evidence.to_string(), at]],
+            &[RENEWED],
+        )
+        .await?;
         self.commit().await
     }
 

@@ -312,6 +312,11 @@ impl Worker {
                 .confirm(Confirmation { id: RecordId::first_at(status.at), ..early.clone() })
                 .await?;
         }
+        for reading in &status.evidence {
+            if let Some(at) = reading.answers {
+                store.put_answer(reading.evidence, at).await?;
+            }
+        }
         if let Some((_, id)) = status.reading(Evidence::Audit).span {
             let (fingerprint, model) = (ledger.host.fingerprint, ledger.host.model.clone());
             // Hosts whose targets differ must not overwrite each other by turns.

@@ -3,6 +3,14 @@
 ALTER TABLE entries ADD COLUMN part TEXT NOT NULL DEFAULT 'stranger';
 ALTER TABLE entries ADD COLUMN weight DOUBLE PRECISION NOT NULL DEFAULT 0;
 ALTER TABLE entries ADD COLUMN copies BIGINT NOT NULL DEFAULT 1;
+-- The rule that let the message through, or 0.
+ALTER TABLE entries ADD COLUMN allowed_by BIGINT NOT NULL DEFAULT 0;
+
+-- For each kind of evidence, the end of the last rise that another model's scores have answered.
+CREATE TABLE answers (
+    evidence TEXT PRIMARY KEY,
+    at BIGINT NOT NULL
+);
 
 -- The share of its own held-out phishing that the host's model catches.
 ALTER TABLE hosts ADD COLUMN catch_rate DOUBLE PRECISION NOT NULL DEFAULT 1;

@@ -2,27 +2,36 @@
 
 mod plots;
 
+use std::collections::BTreeMap;
+
 use maud::{Markup, html};
 
+use super::mail_text::mail;
 use super::page::{document, figures};
 use crate::clock::{local_date, local_time};
-use crate::mail::printable;
-use crate::postmaster::report::{Rank, Report};
+use crate::postmaster::report::{Counts, Rank, Report};
 use crate::stats::percent::percent;
 
 impl Report {
     pub fn html(&self) -> String {
-        let title =
-            format!("phishd report, {} to {}", local_date(self.since), local_date(self.until - 1));
+        let title = format!("phishd report, {}", self.period());
         let policy = html! {
             meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
         };
         let body = html! {
             h1 { (title) }
-            (self.volumes()) (self.rates()) (self.largest_waves()) (self.rankings())
+            (self.sections())
             footer { "Times are local. This file names people and holds subjects of mail." }
         };
         document(&title, policy, body)
+    }
+
+    pub(super) fn period(&self) -> String {
+        format!("{} to {}", local_date(self.since), local_date(self.until - 1))
+    }
+
+    pub(super) fn sections(&self) -> Markup {
+        html! { (self.volumes()) (self.rates()) (self.largest_waves()) (self.rankings()) }
     }
 
     fn volumes(&self) -> Markup {
@@ -42,10 +51,7 @@ impl Report {
         ];
         html! {
             div.tiles { @for (number, words) in tiles { p { strong { (plots::grouped(number)) } (words) } } }
-            div.two {
-                figure { figcaption { "Incoming mail, by day" } (plots::days("Incoming mail, by day", "before", &self.days, |day| day.incoming)) }
-                figure { figcaption { "Flagged mail, by day" } (plots::days("Flagged mail, by day", "now", &self.days, |day| day.flagged)) }
-            }
+            (daily(&self.days))
             p.note {
                 "Of the incoming mail, " (total.unscored) " passed unscored and " (total.exempt) " were exempt."
                 @for (deed, messages) in &self.deeds { " Later " (deed) ": " (messages) "." }
@@ -56,7 +62,7 @@ impl Report {
     fn rates(&self) -> Markup {
         html! {
             h2 { "Legitimate mail that was flagged" }
-            div.scroll { table {
+            div.scroll tabindex="0" role="group" aria-label="Rates" { table {
                 thead { tr {
                     th { "Evidence" } th { "Covers" } th.number { "Flagged" } th.number { "Rate" } th.number { "95% bounds" }
                 } }
@@ -79,13 +85,13 @@ impl Report {
     fn largest_waves(&self) -> Markup {
         html! {
             h2 { "Waves that were flagged or reported" }
-            @if self.waves.is_empty() { p.note { "There was none." } } @else { div.scroll { table {
+            @if self.waves.is_empty() { p.note { "There was none." } } @else { div.scroll tabindex="0" role="group" aria-label="Waves" { table {
                 thead { tr {
                     th { "Subject" }
                     @for name in ["First seen", "Messages", "Recipients", "Flagged", "Reports"] { th.number { (name) } }
                 } }
                 tbody { @for wave in &self.waves { tr {
-                    td.mail { bdi { (printable(&wave.subject)) } br; code.note { (wave.id) } }
+                    td.mail { (mail(&wave.subject)) br; code.note { (wave.id) } }
                     td.number { (local_time(wave.first)) }
                     td.number { (wave.messages) @if wave.has_more { "+" } }
                     @for number in [wave.recipients.len(), wave.flagged, wave.reports] { td.number { (number) } }
@@ -104,15 +110,24 @@ impl Report {
     }
 }
 
+pub(super) fn daily(days: &BTreeMap<String, Counts>) -> Markup {
+    html! {
+        div.two {
+            figure { figcaption { "Incoming mail, by day" } (plots::days("Incoming mail, by day", "before", days, |day| day.incoming)) }
+            figure { figcaption { "Flagged mail, by day" } (plots::days("Flagged mail, by day", "now", days, |day| day.flagged)) }
+        }
+    }
+}
+
 fn ranking(title: &str, ranks: &[Rank]) -> Markup {
     let most = ranks.first().map_or(1, |first| first.messages);
     html! { section {
         h2 { (title) }
         @if ranks.is_empty() { p.note { "There was none." } }
         table.ranking { @for Rank { name, messages } in ranks { tr {
-            td.mail { bdi { (printable(name)) } }
+            td.mail { (mail(name)) }
             td.number { (messages) }
-            td { div.bar.now style={ "width: " (100 * messages / most) "%" } {} }
+            td { svg.bar viewBox={ "0 0 " (most) " 1" } preserveAspectRatio="none" aria-hidden="true" { rect.now width=(messages) height="1" {} } }
         } } }
     } }
 }

@@ -201,7 +201,7 @@ fn past_its_bounds_the_store_drops_the_oldest_mail_and_no_label() {
              (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 10050) SELECT n FROM up; \
          INSERT INTO sent SELECT n, unixepoch() - n FROM numbers; \
          INSERT INTO entries SELECT CAST(printf('z%019d', n) AS BLOB), 'audit', 0, 0, 0, 1, 1, '', \
-             unixepoch(), 0, 0, 'stranger', 0, 1 FROM numbers",
+             unixepoch(), 0, 0, 'stranger', 0, 1, 0 FROM numbers",
     );
     daemon.restart();
     wait_until("pruning", || outsider.number("SELECT max(hash) FROM sent") == 80);

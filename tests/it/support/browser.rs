@@ -8,14 +8,17 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::process::{contained, end};
-use super::{DEADLINE, Scratch};
+use super::{DEADLINE, Scratch, wait_until};
 
 /// Chromium reads commands from descriptor 3 and answers on 4. As root it needs `--no-sandbox`.
 const LAUNCH: &str = "exec chromium --headless --remote-debugging-pipe --no-sandbox --no-zygote \
     --disable-gpu --no-first-run --disable-background-networking --disable-component-update \
     --disable-sync --disable-quic --no-proxy-server --window-size=1200,900 --hide-scrollbars \
-    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --user-data-dir=\"$HOME/profile\" \
+    --ignore-certificate-errors \
+    '--host-resolver-rules=MAP mail.example.org 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --user-data-dir=\"$HOME/profile\" \
     3<&0 4>&1 </dev/null >/dev/null";
+
+const AXE: &str = "/var/cache/phishd-test/node/node_modules/axe-core/axe.min.js";
 
 pub struct Browser {
     child: Child,
@@ -49,16 +52,79 @@ impl Browser {
         for domain in ["Page", "Runtime", "Log", "Network"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        let navigation = browser.call("Page.navigate", json!({"url": url}));
-        assert!(navigation["errorText"].is_null(), "{url}: {navigation}");
-        browser.eval(
-            "new Promise(loaded => document.readyState == 'complete'
-                 ? loaded() : addEventListener('load', () => loaded()))",
-        );
+        browser.go(url);
         browser
     }
 
+    pub fn go(&mut self, url: &str) {
+        self.leave(|browser| {
+            let navigation = browser.call("Page.navigate", json!({"url": url}));
+            assert!(navigation["errorText"].is_null(), "{url}: {navigation}");
+        });
+    }
+
+    /// Follows the first link or button whose text starts with `text`.
+    #[track_caller]
+    pub fn click(&mut self, text: &str) {
+        let all = "[...document.querySelectorAll('a, button')]";
+        let find = format!("{all}.find(own => own.innerText.startsWith({text:?}))");
+        assert_eq!(self.eval(&format!("!!{find}")), true, "no {text:?} in:\n{}", self.text());
+        self.leave(|browser| drop(browser.eval(&format!("{find}.click()"))));
+    }
+
+    /// Presses a key that leads to another page.
+    pub fn press(&mut self, key: char) {
+        self.leave(|browser| {
+            drop(browser.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": key})))
+        });
+    }
+
+    pub fn fill(&mut self, name: &str, value: &str) {
+        self.eval(&format!("document.querySelector('input[name={name}]').value = {value:?}"));
+    }
+
+    /// Waits for the page that `action` leads to, and for any that this one says to wait for.
+    fn leave(&mut self, action: impl FnOnce(&mut Self)) {
+        self.eval("window.isOld = true");
+        action(self);
+        let is_new = "!window.isOld && document.readyState == 'complete' \
+            && performance.getEntriesByType('navigation')[0].responseStatus != 202";
+        // A call that meets the change of page fails.
+        wait_until("the next page", || {
+            self.ask("Runtime.evaluate", json!({"expression": is_new}))["result"]["result"]["value"]
+                == true
+        });
+    }
+
+    pub fn become_a_dark_phone(&mut self) {
+        let screen = json!({"width": 375, "height": 740, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        self.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": "dark"}]}),
+        );
+    }
+
+    pub fn cookies(&mut self) -> Vec<Value> {
+        self.call("Network.getCookies", json!({}))["cookies"].as_array().unwrap().clone()
+    }
+
+    /// What axe-core finds serious or critical on this page.
+    pub fn violations(&mut self) -> Vec<String> {
+        self.eval(&(std::fs::read_to_string(AXE).expect("axe-core is not installed") + ";0"));
+        let found = "axe.run({ resultTypes: ['violations'] }).then(all => all.violations
+            .filter(own => ['serious', 'critical'].includes(own.impact))
+            .map(own => `${own.id}: ${own.nodes[0].html} ${own.nodes[0].failureSummary}`))";
+        serde_json::from_value(self.eval(found)).unwrap()
+    }
+
     fn call(&mut self, method: &str, parameters: Value) -> Value {
+        let mut message = self.ask(method, parameters);
+        assert!(message["error"].is_null(), "{method}: {message}");
+        message["result"].take()
+    }
+
+    fn ask(&mut self, method: &str, parameters: Value) -> Value {
         self.calls += 1;
         let mut call = json!({"id": self.calls, "method": method, "params": parameters});
         if let Some(session) = &self.session {
@@ -66,10 +132,9 @@ impl Browser {
         }
         self.child.stdin.as_ref().unwrap().write_all(format!("{call}\0").as_bytes()).unwrap();
         loop {
-            let mut message = self.answers.recv_timeout(DEADLINE).expect("no word from Chromium");
+            let message = self.answers.recv_timeout(DEADLINE).expect("no word from Chromium");
             if message["id"] == self.calls {
-                assert!(message["error"].is_null(), "{method}: {message}");
-                return message["result"].take();
+                return message;
             }
             self.events.push(message);
         }
