@@ -26,8 +26,9 @@ pub struct Place {
 pub struct Dovecot<'a>(pub &'a Servers);
 
 impl Dovecot<'_> {
-    fn command(&self) -> Command {
-        let mut command = program("doveadm");
+    /// One of Dovecot's programs, on the site's settings.
+    pub fn command(&self, name: &str) -> Command {
+        let mut command = program(name);
         if let Some(file) = &self.0.dovecot {
             command.arg("-c").arg(file);
         }
@@ -62,7 +63,7 @@ impl Dovecot<'_> {
 
     /// `None` if there is no such user.
     fn search(&self, id: RecordId, users: &[&str]) -> Result<Option<Vec<Place>>> {
-        let mut command = self.command();
+        let mut command = self.command("doveadm");
         command.args(["-f", "json", "fetch"]).args(users).arg("user mailbox").args(query(id));
         let printed = command.output().context("cannot run doveadm")?;
         let places = serde_json::from_slice::<Vec<Place>>(&printed.stdout);
@@ -89,9 +90,14 @@ impl Dovecot<'_> {
 
     fn shift(&self, id: RecordId, user: &str, from: &str, to: &str) -> Result<()> {
         // This fails if the folder exists. Any other cause fails the move too.
-        output(self.command().args(["mailbox", "create", "-s", "-u", user, "--", to])).ok();
-        output(self.command().args(["move", "-u", user, "--", to, "mailbox", from]).args(query(id)))
-            .map(drop)
+        output(self.command("doveadm").args(["mailbox", "create", "-s", "-u", user, "--", to]))
+            .ok();
+        output(
+            self.command("doveadm")
+                .args(["move", "-u", user, "--", to, "mailbox", from])
+                .args(query(id)),
+        )
+        .map(drop)
     }
 }
 

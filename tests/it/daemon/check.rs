@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use crate::support::{
-    Daemon, Postgres, Ran, Run, Scratch, Sendmail, Socket, model_with_threshold, phishd,
+    Daemon, Dovecot, Postgres, Ran, Run, Scratch, Sendmail, Socket, model_with_threshold, phishd,
     project_text, wait_for,
 };
 
@@ -212,6 +212,56 @@ fn it_finds_the_usual_mistakes_in_sendmail() {
         &check("Name=ORIGINATING", "Name=MSA, InputMailFilters=dkim"),
         "warn",
         "outgoing mail is not seen",
+    );
+}
+
+/// Checks against a Dovecot with the shipped file `right`, and then with each mistake.
+fn with_dovecot(right: &str, mistakes: &[(&str, &str, &str)]) {
+    let daemon = started(Daemon::start(""));
+    let dovecot = Dovecot::start(Scratch::new(), "", right, &daemon.state);
+    daemon.rewrite_settings(&dovecot.named());
+    let ran = with_postfix(&daemon, "", "");
+    assert_finds(&ran, "ok", "accepts phishd's settings");
+    assert_all_ok(ran);
+
+    let scripts = dovecot.scratch.join("scripts");
+    dovecot.scratch.write("scripts/phishd-report", project_text("deploy/dovecot/phishd-report"));
+    assert_finds(&with_postfix(&daemon, "", ""), "warn", "to /var/lib/phishd/feedback.sock");
+    for (wrong, level, text) in mistakes {
+        fs::copy(scripts.join(wrong), scripts.join(right)).unwrap();
+        assert_finds(&with_postfix(&daemon, "", ""), level, text);
+    }
+    fs::write(scripts.join(right), "").unwrap();
+    assert_finds(&with_postfix(&daemon, "", ""), "ok", "without phishd's scripts");
+    fs::write(scripts.join(right), "no_such_setting = 1\n").unwrap();
+    assert_finds(&with_postfix(&daemon, "", ""), "warn", "no_such_setting");
+}
+
+#[test]
+fn it_finds_the_wrong_file_in_dovecot_2_3() {
+    let remedy = "95-phishd.conf or beside-rspamd.conf";
+    with_dovecot(
+        "95-phishd.conf",
+        &[
+            ("95-phishd-2.4.conf", "FAIL", remedy),
+            ("beside-rspamd-2.4.conf", "FAIL", remedy),
+            ("beside-rspamd.conf", "warn", "there is no sieve_before:"),
+            ("beside-rspamd.conf", "warn", "there is no imapsieve_mailbox2_name"),
+        ],
+    );
+}
+
+#[test]
+fn it_finds_the_wrong_file_in_dovecot_2_4() {
+    Dovecot::upgrade();
+    let remedy = "95-phishd-2.4.conf or beside-rspamd-2.4.conf";
+    with_dovecot(
+        "95-phishd-2.4.conf",
+        &[
+            ("95-phishd.conf", "FAIL", remedy),
+            ("beside-rspamd.conf", "FAIL", remedy),
+            ("beside-rspamd-2.4.conf", "warn", "has no phishd-report"),
+        ],
     );
 }
 

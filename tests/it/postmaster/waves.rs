@@ -5,12 +5,19 @@ use crate::support::{Dovecot, Mta, Postfix, Scratch};
 
 #[test]
 fn reports_raise_an_alert_the_operator_stops_later_copies_and_retracts_the_earlier() {
+    report_and_retract("95-phishd.conf");
+}
+
+#[test]
+fn a_wave_is_retracted_on_dovecot_2_4_too() {
+    Dovecot::upgrade();
+    report_and_retract("95-phishd-2.4.conf");
+}
+
+fn report_and_retract(snippet: &str) {
     let daemon = start("");
-    let dovecot = Dovecot::start(Scratch::new(), "", "95-phishd.conf", &daemon.state);
-    daemon.rewrite_settings(&format!(
-        "[servers]\ndovecot = '{}'",
-        dovecot.scratch.join("dovecot.conf").display()
-    ));
+    let dovecot = Dovecot::start(Scratch::new(), "", snippet, &daemon.state);
+    daemon.rewrite_settings(&dovecot.named());
     let postfix = Postfix::start_with(&daemon.socket, &dovecot.transport());
     let mut smtp = postfix.smtp();
     // All of them have one Message-ID.

@@ -26,9 +26,19 @@ fn reports(label: &str) -> String {
 }
 
 #[test]
-fn phishing_is_filed_into_junk_and_moves_are_reported() {
+fn phishing_is_filed_into_junk_and_moves_are_reported_on_2_3() {
+    file_and_report("95-phishd.conf");
+}
+
+#[test]
+fn phishing_is_filed_into_junk_and_moves_are_reported_on_2_4() {
+    Dovecot::upgrade();
+    file_and_report("95-phishd-2.4.conf");
+}
+
+fn file_and_report(snippet: &str) {
     let mut daemon = Daemon::start("");
-    let dovecot = Dovecot::start(Scratch::new(), "", "95-phishd.conf", &daemon.state);
+    let dovecot = Dovecot::start(Scratch::new(), "", snippet, &daemon.state);
     let mut imap = fill_mailbox(&daemon, &dovecot, 4);
 
     imap.move_first("Junk", "Trash");
@@ -50,7 +60,45 @@ fn phishing_is_filed_into_junk_and_moves_are_reported() {
 }
 
 #[test]
-fn another_filter_still_hears_of_each_move() {
+fn another_filter_still_hears_of_each_move_on_2_3() {
+    let usual = "protocol lmtp {\n mail_plugins = sieve\n }
+        protocol imap {\n mail_plugins = imap_sieve\n }
+        plugin {
+          sieve_plugins = sieve_imapsieve sieve_extprograms
+          sieve_global_extensions = +vnd.dovecot.pipe
+          sieve_pipe_bin_dir = ROOT/bin
+          sieve_before = ROOT/filing.sieve
+          imapsieve_mailbox1_name = Junk
+          imapsieve_mailbox1_causes = COPY
+          imapsieve_mailbox1_before = file:ROOT/spam.sieve
+          imapsieve_mailbox2_name = *
+          imapsieve_mailbox2_from = Junk
+          imapsieve_mailbox2_causes = COPY
+          imapsieve_mailbox2_before = file:ROOT/ham.sieve
+        }";
+    report_beside_rspamd(usual, "beside-rspamd.conf");
+}
+
+#[test]
+fn another_filter_still_hears_of_each_move_on_2_4() {
+    Dovecot::upgrade();
+    let usual = "protocol lmtp {\n mail_plugins = sieve\n }
+        protocol imap {\n mail_plugins = imap_sieve\n }
+        sieve_plugins = sieve_imapsieve sieve_extprograms
+        sieve_global_extensions = vnd.dovecot.pipe
+        sieve_pipe_bin_dir = ROOT/bin
+        sieve_script filing {\n type = before\n path = ROOT/filing.sieve\n }
+        mailbox Junk {
+          sieve_script spam {\n type = before\n cause = copy\n path = ROOT/spam.sieve\n }
+        }
+        imapsieve_from Junk {
+          sieve_script ham {\n type = before\n cause = copy\n path = ROOT/ham.sieve\n }
+        }";
+    report_beside_rspamd(usual, "beside-rspamd-2.4.conf");
+}
+
+/// `usual` runs Rspamd's scripts from the folder `ROOT`.
+fn report_beside_rspamd(usual: &str, snippet: &str) {
     let (daemon, scratch) = (Daemon::start(""), Scratch::new());
     let root = scratch.path().display().to_string();
     let learner = scratch.write("bin/learn", format!("#!/bin/sh\ncat >>{root}/mail/learned-$1\n"));
@@ -62,25 +110,7 @@ fn another_filter_still_hears_of_each_move() {
         scratch.write(format!("{label}.sieve"), script);
     }
     scratch.write("filing.sieve", r#"if header :is "X-Spam" "Yes" { discard; }"#);
-    let usual_rspamd_settings = format!(
-        "protocol lmtp {{\n mail_plugins = sieve\n }}
-         protocol imap {{\n mail_plugins = imap_sieve\n }}
-         plugin {{
-           sieve_plugins = sieve_imapsieve sieve_extprograms
-           sieve_global_extensions = +vnd.dovecot.pipe
-           sieve_pipe_bin_dir = {root}/bin
-           sieve_before = {root}/filing.sieve
-           imapsieve_mailbox1_name = Junk
-           imapsieve_mailbox1_causes = COPY
-           imapsieve_mailbox1_before = file:{root}/spam.sieve
-           imapsieve_mailbox2_name = *
-           imapsieve_mailbox2_from = Junk
-           imapsieve_mailbox2_causes = COPY
-           imapsieve_mailbox2_before = file:{root}/ham.sieve
-         }}"
-    );
-    let dovecot =
-        Dovecot::start(scratch, &usual_rspamd_settings, "beside-rspamd.conf", &daemon.state);
+    let dovecot = Dovecot::start(scratch, &usual.replace("ROOT", &root), snippet, &daemon.state);
     let mut imap = fill_mailbox(&daemon, &dovecot, 1);
 
     imap.move_first("Junk", "INBOX");

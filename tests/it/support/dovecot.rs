@@ -6,7 +6,10 @@ use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
 
-use super::{DEADLINE, Process, Run, Scratch, free_port, project_file};
+use super::{DEADLINE, Process, Run, Scratch, free_port, isolate, project_file};
+
+/// Debian 13's Dovecot and its libraries, from `scripts/install-test-tools`.
+const UNPACKED: &str = "/var/cache/phishd-test/dovecot-2.4";
 
 /// Every name is a user, and all of them share the account `nobody`.
 pub struct Dovecot {
@@ -17,6 +20,17 @@ pub struct Dovecot {
 }
 
 impl Dovecot {
+    /// From here on, this test's Dovecot programs are those of 2.4, in place of the machine's 2.3.
+    pub fn upgrade() {
+        isolate();
+        // The second mount hides the plugins of 2.3, which 2.4 would load.
+        let script = format!(
+            "mount -t overlay -o lowerdir={UNPACKED}/usr:/usr overlay /usr
+             mount --bind {UNPACKED}/usr/lib/dovecot /usr/lib/dovecot"
+        );
+        Command::new("sh").args(["-ec", &script]).succeeds();
+    }
+
     /// Follows docs/dovecot.md. `settings` come before the shipped file `snippet`, and may name
     /// files in `scratch`. `state` is the daemon's.
     pub fn start(scratch: Scratch, settings: &str, snippet: &str, state: &Path) -> Self {
@@ -36,22 +50,32 @@ impl Dovecot {
             fs::set_permissions(copy, shipped.metadata().unwrap().permissions()).unwrap();
         }
         scratch.folder_for("mail", "nobody");
+        let account = format!("uid=nobody gid=nogroup home={root}/mail");
+        let users = if Command::new("dovecot").arg("--version").succeeds().starts_with("2.3.") {
+            format!(
+                "mail_location = maildir:~/Maildir
+                 passdb {{\n driver = static\n args = password=secret\n }}
+                 userdb {{\n driver = static\n args = {account}/%u\n }}"
+            )
+        } else {
+            format!(
+                "dovecot_config_version = 2.4.0
+                 dovecot_storage_version = 2.4.0
+                 mail_driver = maildir
+                 mail_path = ~/Maildir
+                 passdb static {{\n password = secret\n }}
+                 userdb static {{\n fields {{\n {}/%{{user}}\n }}\n }}",
+                account.replace(' ', "\n")
+            )
+        };
         let settings = format!(
-            "base_dir = {root}/run
+            "{users}
+base_dir = {root}/run
 state_dir = {root}/run
 log_path = /dev/stderr
 protocols = imap lmtp
 listen = 127.0.0.1
 ssl = no
-mail_location = maildir:~/Maildir
-passdb {{
-  driver = static
-  args = password=secret
-}}
-userdb {{
-  driver = static
-  args = uid=nobody gid=nogroup home={root}/mail/%u
-}}
 namespace inbox {{
   inbox = yes
 }}
@@ -78,6 +102,11 @@ service lmtp {{
             Command::new("sievec").args(["-c", config, &script]).succeeds();
         }
         Self { process, imap_port, lmtp_port, scratch }
+    }
+
+    /// phishd's settings that name this server.
+    pub fn named(&self) -> String {
+        format!("[servers]\ndovecot = '{}'", self.scratch.join("dovecot.conf").display())
     }
 
     /// The main.cf line that has Postfix deliver here.
