@@ -53,6 +53,11 @@ def per_second(counter: str, label: str) -> tuple[str, str]:
     return expr, f"{{{{{label}}}}}"
 
 
+def counted(*names: str) -> Series:
+    rate = f"sum(rate(phishd_%s_total{{{JOB}}}[$__rate_interval]))"
+    return [(rate % name, name.replace("_", " ")) for name in names]
+
+
 def named(values: list[tuple[str, str]]) -> list[schema.ValueMapping]:
     """Shows 0, 1, 2... as these words in these colours."""
     results = {
@@ -206,6 +211,32 @@ def postmaster(board: dashboard.Dashboard) -> None:
     ).with_panel(graph("Rules", "mps", "Verdicts that a rule gave.", hits)).with_panel(
         graph("Outgoing mail", "mps", "It is in none of the incoming rates.", outgoing)
     )
+    lists = [
+        (f"min(phishd_block_list_entries{{{JOB}}})", "entries"),
+        (f"max(phishd_block_lists_failed{{{JOB}}})", "unreadable files"),
+    ]
+    actions = [per_second("phishd_actions_total", "action")]
+    sure = [(f"max by (evidence) (phishd_sure_fpr_estimate{{{JOB}}})", "{{evidence}}")]
+    board.with_panel(graph("Block lists", "short", "On the worst host.", lists)).with_panel(
+        graph("Actions", "mps", "What was done to phishing.", actions)
+    ).with_panel(
+        graph("Second threshold", "percentunit", "Legitimate mail above `sure_threshold`.", sure)
+    )
+
+
+def scoring(board: dashboard.Dashboard) -> None:
+    results = [per_second("phishd_dmarc_total", "result")]
+    resolvers = [(f"phishd_resolver_up{{{JOB}}}", "{{instance}}")]
+    partial = counted("limited", "helper_failures", "busy")
+    facts = [(f"max by (pool) (phishd_memory_facts{{{JOB}}})", "{{pool}}")]
+    board.with_row(dashboard.Row("Senders and documents"))
+    for title, unit, about, series in [
+        ("DMARC", "mps", "`unknown` is a failed look-up.", results),
+        ("Name server", "bool", "While it is down, phishing gets headers only.", resolvers),
+        ("Read in part", "mps", "`limited` includes the other two.", partial),
+        ("Memory of senders", "short", "Facts in each pool.", facts),
+    ]:
+        board.with_panel(graph(title, unit, about, series).span(6))
 
 
 def service(board: dashboard.Dashboard) -> None:
@@ -215,15 +246,7 @@ def service(board: dashboard.Dashboard) -> None:
     ]
     faults = [
         per_second("phishd_unscored_total", "cause"),
-        *(
-            (f"sum(rate(phishd_{name}_total{{{JOB}}}[$__rate_interval]))", name.replace("_", " "))
-            for name in [
-                "connections_refused",
-                "protocol_errors",
-                "store_errors",
-                "monitor_dropped",
-            ]
-        ),
+        *counted("connections_refused", "protocol_errors", "store_errors", "monitor_dropped"),
     ]
     scores = f"sum by (le) (increase(phishd_score_bucket{{{JOB}}}[$__rate_interval]))"
     scan = [(f"job:phishd_scan_seconds:p99_rate5m{{{JOB}}}", "99th percentile")]
@@ -235,16 +258,14 @@ def service(board: dashboard.Dashboard) -> None:
         .title("Scores")
         .datasource(SOURCE)
         .with_target(query(scores, "{{le}}").format(PromQueryFormat.HEATMAP))
+        # The counts are in buckets already. Without options, Grafana buckets them again.
+        .calculate(False)
+        .rows_frame(heatmap.RowsHeatmapOptions().layout(style.HeatmapCellLayout.LE))
         .span(16)
         .height(8)
     ).with_panel(graph("Scan time", "s", "Look-ups, parsing and scoring.", scan)).with_panel(
         graph("Connections", "short", "Open milter connections.", connections)
     ).with_panel(graph("Faults", "ops", "None of them stops mail.", faults))
-    results = [per_second("phishd_dmarc_total", "result")]
-    resolvers = [(f"phishd_resolver_up{{{JOB}}}", "{{instance}}")]
-    board.with_panel(graph("DMARC", "mps", "`unknown` is a failed look-up.", results)).with_panel(
-        graph("Name server", "bool", "While it is down, phishing gets headers only.", resolvers)
-    )
 
 
 def build_dashboard() -> schema.Dashboard:
@@ -263,7 +284,7 @@ def build_dashboard() -> schema.Dashboard:
             .refresh(schema.VariableRefresh.ON_DASHBOARD_LOAD)
         )
     )
-    for section in (overview, whole_site, false_alarms, postmaster, service):
+    for section in (overview, whole_site, false_alarms, postmaster, scoring, service):
         section(board)
     return board.build()
 

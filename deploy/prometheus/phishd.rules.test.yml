@@ -298,6 +298,26 @@ tests:
               runbook: docs/runbook.md#resolver-down
       - {eval_time: 11m, alertname: PhishdResolverDown}
 
+  - name: failed look-ups alert when they are most, many, and not explained by a dead resolver
+    interval: 1m
+    input_series:
+      - {series: 'phishd_dmarc_total{job="phishd",instance="most",result="unknown"}', values: 0+3x90}
+      - {series: 'phishd_dmarc_total{job="phishd",instance="most",result="pass"}', values: 0+1x90}
+      - {series: 'phishd_resolver_up{job="phishd",instance="most"}', values: 1x90}
+      - {series: 'phishd_dmarc_total{job="phishd",instance="some",result="unknown"}', values: 0+1x90}
+      - {series: 'phishd_dmarc_total{job="phishd",instance="some",result="pass"}', values: 0+3x90}
+      - {series: 'phishd_dmarc_total{job="phishd",instance="few",result="unknown"}', values: 0+0.1x90}
+      - {series: 'phishd_dmarc_total{job="phishd",instance="dead",result="unknown"}', values: 0+3x90}
+      - {series: 'phishd_resolver_up{job="phishd",instance="dead"}', values: 0x60 1x29}
+    alert_rule_test:
+      - eval_time: 90m
+        alertname: PhishdLookupsFailing
+        exp_alerts:
+          - exp_labels: {job: phishd, instance: most, severity: warning}
+            exp_annotations:
+              summary: phishd's name server answers, but most senders cannot be verified.
+              runbook: docs/runbook.md#resolver-down
+
   - name: traffic is summed over hosts, and the shared estimate is not
     interval: 1m
     input_series:

@@ -118,6 +118,17 @@ groups:
         annotations:
           summary: phishd has no name server, so it verifies no sender and phishing gets headers only.
           runbook: docs/runbook.md#resolver-down
+      # A name server that refuses this host, or cannot reach the Internet, still counts as up.
+      - alert: PhishdLookupsFailing
+        expr: >-
+          sum by (job, instance) (increase(phishd_dmarc_total{result="unknown"}[1h]))
+          > 10 > sum by (job, instance) (increase(phishd_dmarc_total[1h])) / 2
+          unless on (job, instance) min_over_time(phishd_resolver_up[1h]) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: phishd's name server answers, but most senders cannot be verified.
+          runbook: docs/runbook.md#resolver-down
       # The mail server fails open, so a milter that it cannot reach shows in no other way.
       - alert: PhishdNoMail
         expr: sum by (job, instance) (increase(phishd_messages_total[6h])) == 0

@@ -80,6 +80,14 @@ fn the_rules_and_the_docs_name_the_metrics_that_the_daemon_exports() {
 }
 
 #[test]
+fn grafana_does_not_bucket_the_scores_again() {
+    let board: Value =
+        serde_json::from_str(&project_text("deploy/grafana/dashboards/phishd.json")).unwrap();
+    let heatmap = board["panels"].as_array().unwrap().iter().find(|one| one["type"] == "heatmap");
+    assert_eq!(heatmap.unwrap()["options"]["calculate"], false);
+}
+
+#[test]
 fn every_alert_names_a_section_of_the_runbook() {
     let runbook = project_text("docs/runbook.md").to_lowercase().replace(' ', "-");
     let alerts: Value =
