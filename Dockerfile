@@ -7,7 +7,9 @@ FROM debian:bookworm-slim
 # The certificates are for a PostgreSQL store over TLS.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/target/release/phishd /usr/bin/
-RUN useradd --system --user-group --home-dir /var/lib/phishd phishd \
+# The ids are fixed, because a state folder on the host must have them too.
+RUN groupadd --system --gid 999 phishd \
+    && useradd --system --uid 999 --gid 999 --home-dir /var/lib/phishd phishd \
     && install -d -o phishd -g phishd -m 711 /var/lib/phishd
 USER phishd
 VOLUME /var/lib/phishd

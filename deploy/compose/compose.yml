@@ -1,5 +1,6 @@
 # phishd with Prometheus, Alertmanager and Grafana, for a mail server on the same host:
 #
+#     sudo install -d -o 999 -g 999 -m 711 /var/lib/phishd
 #     GRAFANA_PASSWORD=... docker compose -f deploy/compose/compose.yml up --build -d
 #
 # Every port is published on loopback only.
@@ -13,7 +14,12 @@ services:
     volumes:
       # The folder and not the file, so that the daemon sees an editor replace it.
       - ../../conf:/etc/phishd:ro
-      - state:/var/lib/phishd
+      # A folder of the host, so that Dovecot reaches the feedback socket in it. One that Docker made
+      # would belong to root.
+      - type: bind
+        source: /var/lib/phishd
+        target: /var/lib/phishd
+        bind: {create_host_path: false}
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
@@ -44,11 +50,12 @@ services:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?choose a password for the Grafana user admin}
       GF_ANALYTICS_REPORTING_ENABLED: "false"
     volumes:
-      - ../grafana:/etc/grafana/provisioning:ro
+      # Without the alert rules: Prometheus has them.
+      - ../grafana/datasources:/etc/grafana/provisioning/datasources:ro
+      - ../grafana/dashboards:/etc/grafana/provisioning/dashboards:ro
       - grafana:/var/lib/grafana
 
 volumes:
-  state:
   prometheus:
   alertmanager:
   grafana:
