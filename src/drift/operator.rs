@@ -140,9 +140,13 @@ impl Operator {
             .collect()
     }
 
-    /// Each message comes with its excerpt if it is about to be reviewed.
-    pub fn snapshot(&mut self, messages: Vec<(RecordId, Option<Excerpt>)>) -> Result<Snapshot> {
-        self.run(async |store| Snapshot::of(store, messages).await)
+    /// Before they get `label`. Each message comes with its excerpt if that is by review.
+    pub fn snapshot(
+        &mut self,
+        messages: Vec<(RecordId, Option<Excerpt>)>,
+        label: Label,
+    ) -> Result<Snapshot> {
+        self.run(async |store| Snapshot::of(store, messages, label).await)
     }
 
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {

@@ -73,12 +73,15 @@ pub struct Rule {
     pub added: i64,
     pub expires: Option<i64>,
     pub note: String,
+    /// Whether a sign-in for one domain made it. Such an allowance yields to whatever the site blocks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_delegated: bool,
 }
 
 impl Rule {
     pub fn new(effect: Effect, pattern: Pattern, added: i64) -> Self {
-        let (proof, note) = Default::default();
-        Self { number: 0, effect, pattern, proof, to: None, added, expires: None, note }
+        let (proof, to, expires, note, is_delegated) = Default::default();
+        Self { number: 0, effect, pattern, proof, to, added, expires, note, is_delegated }
     }
 
     pub fn is_live(&self, now: i64) -> bool {

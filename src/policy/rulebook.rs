@@ -177,10 +177,12 @@ impl Matches<'_> {
     /// What blocks the message whoever sent it.
     pub fn hazard(&self, recipient: &str) -> Option<Hit> {
         let blocked_link = self.links.iter().find_map(|(rules, listed)| {
-            deciding(rules, recipient).map_or_else(
-                || listed.clone(),
-                |rule| (rule.effect == Effect::Block).then(|| rule.into()),
-            )
+            deciding(rules, recipient)
+                .filter(|rule| !rule.is_delegated || listed.is_none())
+                .map_or_else(
+                    || listed.clone(),
+                    |rule| (rule.effect == Effect::Block).then(|| rule.into()),
+                )
         });
         blocked_link.or_else(|| self.lure.map(Hit::from))
     }
@@ -192,9 +194,9 @@ impl Matches<'_> {
 }
 
 fn deciding<'a>(rules: &[&'a Rule], recipient: &str) -> Option<&'a Rule> {
-    rules
-        .iter()
-        .copied()
-        .filter(|rule| rule.holds_for(recipient))
-        .max_by_key(|rule| rule.precedence())
+    let holding = rules.iter().copied().filter(|rule| rule.holds_for(recipient));
+    let sites =
+        holding.clone().filter(|rule| !rule.is_delegated).max_by_key(|rule| rule.precedence());
+    let block = sites.filter(|rule| rule.effect == Effect::Block);
+    block.or_else(|| holding.max_by_key(|rule| rule.precedence()))
 }

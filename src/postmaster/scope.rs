@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::detector::signals::tells_of_site;
 use crate::pipeline::RecordId;
 use crate::policy::{Rule, Who};
 use crate::servers::Held;
@@ -27,6 +28,11 @@ impl Scope {
         rule.to.as_ref().map_or(self.is_whole(), |to| self.has(to.as_str()))
     }
 
+    /// A domain's sign-in changes only the rules that such a one has made.
+    pub fn may_change(&self, rule: &Rule) -> bool {
+        self.is_whole() || rule.is_delegated && self.has_rule(rule)
+    }
+
     /// The record without other domains' recipients, and without what the site's memory has added from
     /// their mail. `None` if none of it is within the scope.
     pub fn see(&self, mut record: StoredRecord) -> Option<StoredRecord> {
@@ -35,8 +41,14 @@ impl Scope {
         }
         let is_incoming = record.is_incoming();
         let summary = record.summary.as_mut().filter(|_| is_incoming)?;
+        let all = summary.recipients.len();
         summary.recipients.retain(|address| self.has(address));
+        summary.reasons.retain(|reason| !tells_of_site(reason));
         let is_theirs = !summary.recipients.is_empty();
+        // The rule that matched may be another domain's.
+        if summary.recipients.len() < all && !summary.matched.is_empty() {
+            (summary.matched, record.rule) = (String::new(), "recipients".to_owned());
+        }
         (record.imitates, record.signals) = Default::default();
         is_theirs.then_some(record)
     }
@@ -46,6 +58,7 @@ impl Scope {
         let all = held.recipients.len();
         held.recipients.retain(|address| self.has(address));
         let own = held.recipients.len();
+        held.reasons.retain(|reason| self.is_whole() || own == all && !tells_of_site(reason));
         (self.is_whole() || own > 0 && held.id.is_some()).then_some((held, own == all))
     }
 

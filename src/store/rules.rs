@@ -78,7 +78,8 @@ impl Store {
         rules.try_collect().context("the store holds a rule that this release cannot read")
     }
 
-    /// In one step, adds these rules with new numbers and removes those that `is_gone` picks. Gives both.
+    /// In one step, adds these rules and removes those that `is_gone` picks. Gives both. A rule that comes
+    /// back keeps its number.
     pub async fn change_rules(
         &mut self,
         mut added: Vec<Rule>,
@@ -89,8 +90,9 @@ impl Store {
         let mut gone = self.rules().await?;
         gone.retain(is_gone);
         self.delete("rules", "number", &gone.iter().map(|rule| rule.number).collect_vec()).await?;
-        let last = self.raise("rule numbers", added.len() as i64).await?;
-        for (rule, back) in added.iter_mut().rev().zip(0..) {
+        let new = added.iter_mut().filter(|rule| rule.number == 0).collect_vec();
+        let last = self.raise("rule numbers", new.len() as i64).await?;
+        for (rule, back) in new.into_iter().rev().zip(0..) {
             rule.number = last - back;
         }
         self.put_rules(&added).await?;

@@ -189,3 +189,8 @@ impl Case<'_> {
         })
     }
 }
+
+/// Whether a reason gives away whom the site writes to, or what it has sent. Each such reason above names it.
+pub fn tells_of_site(reason: &str) -> bool {
+    reason.contains("this site")
+}

@@ -33,6 +33,7 @@ mod schemes;
 mod sender;
 mod structure;
 
+pub use self::acquaintance::tells_of_site;
 pub use self::findings::{Findings, all, named};
 pub use self::notes::Finding;
 pub use self::signal::{DECISIVE, Signal, id};

@@ -89,10 +89,7 @@ fn admit(desk: &Desk, service: &dyn Service, request: &Parts, body: &[u8]) -> Re
         )),
         Some(route) => {
             let reply = (route.answer)(&mut visit);
-            if is_post {
-                desk.slow.forget();
-            }
-            reply.map_err(|error| failure(&error))
+            reply.inspect(|_| desk.slow.forget(route.outdates)).map_err(|error| failure(&error))
         }
     };
     respond(&mut visit, path, outcome)

@@ -15,7 +15,6 @@ use crate::clock::now;
 const PATIENCE: Duration = Duration::from_millis(80);
 /// A result is renewed once it is this many times as old as it took, which bounds its share of a core.
 const LIFE: u32 = 10;
-const MOST_RUNNING: usize = 4;
 const MOST_KEPT: usize = 32;
 
 /// With when the work began, in seconds since the epoch.
@@ -30,45 +29,41 @@ type Outcome = Result<Arc<dyn Any + Send + Sync>, String>;
 struct State {
     /// With when each is to be renewed.
     done: HashMap<String, (Outcome, i64, Instant)>,
-    running: Vec<String>,
-    /// Results from before the last change are dropped.
-    changes: u64,
+    /// With whether an action has outdated it meanwhile.
+    running: HashMap<String, bool>,
 }
 
 #[derive(Clone, Default)]
 pub struct Slow(Arc<(Mutex<State>, Condvar)>);
 
 impl Slow {
-    /// `key` must name all that `work` depends on. `None` until there is a result.
+    /// `key` must name all that `work` depends on. It starts only while fewer than `most` others run.
+    /// `None` until there is a result.
     pub fn get<T: Any + Send + Sync>(
         &self,
         key: String,
+        most: usize,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<Option<Ready<T>>> {
         let (state, finished) = &*self.0;
         let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
         let is_fresh = state.done.get(&key).is_some_and(|(.., until)| Instant::now() < *until);
-        if !is_fresh && !state.running.contains(&key) && state.running.len() < MOST_RUNNING {
-            let (slow, own, changes) = (self.clone(), key.clone(), state.changes);
+        if !is_fresh && !state.running.contains_key(&key) && state.running.len() < most {
+            let (slow, own) = (self.clone(), key.clone());
             std::thread::Builder::new()
                 .name("console".to_owned())
-                .spawn(move || slow.run(own, changes, work))?;
-            state.running.push(key.clone());
+                .spawn(move || slow.run(own, work))?;
+            state.running.insert(key.clone(), false);
         }
         let waited =
-            finished.wait_timeout_while(state, PATIENCE, |state| state.running.contains(&key));
+            finished.wait_timeout_while(state, PATIENCE, |state| state.running.contains_key(&key));
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let Some((outcome, at, _)) = state.done.get(&key) else { return Ok(None) };
         let value = outcome.clone().map_err(|cause| anyhow!(cause))?.downcast().ok();
         Ok(value.map(|value| Ready { value, at: *at }))
     }
 
-    fn run<T: Any + Send + Sync>(
-        &self,
-        key: String,
-        changes: u64,
-        work: impl FnOnce() -> Result<T>,
-    ) {
+    fn run<T: Any + Send + Sync>(&self, key: String, work: impl FnOnce() -> Result<T>) {
         let (start, at) = (Instant::now(), now());
         let outcome = catch_unwind(AssertUnwindSafe(work))
             .unwrap_or_else(|_| Err(anyhow!("phishd has a bug")));
@@ -76,11 +71,10 @@ impl Slow {
             outcome.map(|value| Arc::new(value) as _).map_err(|error| format!("{error:#}"));
         let (state, finished) = &*self.0;
         let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.running.retain(|own| *own != key);
         if state.done.len() >= MOST_KEPT {
             state.done.clear();
         }
-        if state.changes == changes {
+        if state.running.remove(&key) == Some(false) {
             let life =
                 if start.elapsed() < PATIENCE { Duration::ZERO } else { start.elapsed() * LIFE };
             state.done.insert(key, (outcome, at, Instant::now() + life));
@@ -88,11 +82,12 @@ impl Slow {
         finished.notify_all();
     }
 
-    /// After an action, no page may show how things were before it.
-    pub fn forget(&self) {
+    /// After an action, no page may show how things were before it. The keys start with one of `words`.
+    pub fn forget(&self, words: &[&str]) {
         let mut state = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
-        state.changes += 1;
-        state.done.clear();
+        let is_outdated = |key: &str| words.iter().any(|word| key.starts_with(word));
+        state.running.iter_mut().for_each(|(key, outdated)| *outdated |= is_outdated(key));
+        state.done.retain(|key, _| !is_outdated(key));
     }
 }
 
@@ -105,10 +100,10 @@ mod tests {
     #[test]
     fn a_page_does_not_wait_and_never_gets_a_result_from_before_a_change() {
         let (slow, (finish, gate)) = (Slow::default(), channel());
-        assert!(slow.get("key".into(), move || Ok(gate.recv()?)).unwrap().is_none());
-        slow.forget();
+        assert!(slow.get("key".into(), 1, move || Ok(gate.recv()?)).unwrap().is_none());
+        slow.forget(&["key"]);
         finish.send("before").unwrap();
-        let first = std::iter::repeat_with(|| slow.get("key".into(), || Ok("after")).unwrap())
+        let first = std::iter::repeat_with(|| slow.get("key".into(), 1, || Ok("after")).unwrap())
             .flatten()
             .next();
         assert_eq!(*first.unwrap().value, "after");

@@ -1,5 +1,6 @@
 //! One request from someone who is signed in, and what a page can answer.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
@@ -7,8 +8,8 @@ use anyhow::{Context, Result};
 use maud::{Markup, html};
 use url::form_urlencoded::Serializer;
 
-use super::batch::Batch;
-use super::slow::Slow;
+use super::batch::Place;
+use super::slow::{Ready, Slow};
 use crate::drift::{Operator, Status};
 use crate::pipeline::{RecordId, Setup};
 use crate::postmaster::scope::Scope;
@@ -16,14 +17,14 @@ use crate::postmaster::sign_ins;
 use crate::postmaster::undo::Undo;
 use crate::store::{SignIn, StoredRecord};
 
-type Place = Arc<Mutex<Option<Batch>>>;
+type Seat = Arc<Mutex<Place>>;
 
 /// What outlasts a request.
 #[derive(Default)]
 pub struct Desk {
     pub slow: Slow,
     /// By the sign-in's number, with when that ends.
-    pub batches: Mutex<HashMap<i64, (i64, Place)>>,
+    pub batches: Mutex<HashMap<i64, (i64, Seat)>>,
 }
 
 /// What a sign-in must be for a route.
@@ -119,6 +120,16 @@ impl Visit<'_> {
     pub fn record(&mut self) -> Result<StoredRecord> {
         let (id, scope) = (self.id()?, &self.scope);
         self.store.run(async |store| scope.record(store, id).await)?.context(Missing("message"))
+    }
+
+    /// Work that a page does not wait for. `key` starts with a word that a route can name as outdated.
+    pub fn slowly<T: Any + Send + Sync>(
+        &self,
+        key: String,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<Option<Ready<T>>> {
+        // Whatever the domains' sign-ins ask for, the site's keep room.
+        self.desk.slow.get(key, if self.scope.is_whole() { 4 } else { 2 }, work)
     }
 
     /// Logs an action, and leads to a page that confirms it.

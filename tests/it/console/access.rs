@@ -145,6 +145,40 @@ fn a_domains_sign_in_sees_and_changes_nothing_of_anothers_on_postgres() {
 }
 
 #[test]
+fn a_domain_cannot_overrule_the_site_and_an_undo_keeps_later_decisions() {
+    let daemon = start(QUICK);
+    let (site, domain) =
+        (Client::signed_in(&daemon, &[]), Client::signed_in(&daemon, &["--domain", "example.org"]));
+    // Gives the form that undoes it.
+    let act = |client: &Client<'_>, path, fields: &str| {
+        let answer = client.post(path, fields);
+        format!("action={}", answer.header("location").split("done=").nth(1).unwrap())
+    };
+    let rules = || daemon.command(["rules"]).succeeds();
+    let page = "pattern=https://files.plans-online.example/plan";
+    let added = act(&site, "add-rule", &format!("effect=block&{page}"));
+    act(&domain, "add-rule", &format!("effect=allow&{page}"));
+    act(&site, "add-rule", "effect=block&pattern=a.example&to=example.org&note=secret");
+    daemon.wait_for_metric("phishd_rules{effect=\"block\"}", 2.0);
+    assert_eq!(daemon.milter().send(&lure(0)).header("X-Phishd-Verdict").unwrap().trim(), "phish");
+    assert!(!domain.get("rules").body.contains("secret"));
+    assert_eq!(domain.post("remove-rule", "rule=3").status, 404);
+    assert_eq!(domain.post("add-rule", "effect=allow&pattern=a.example").status, 422);
+
+    let removed = act(&site, "remove-rule", "rule=1");
+    let opposed = act(&site, "add-rule", &format!("effect=allow&{page}"));
+    assert_eq!([&added, &removed].map(|form| site.post("undo", form).status), [422, 422]);
+    assert_eq!([opposed, removed, added].map(|form| site.post("undo", &form).status), [303; 3]);
+    assert!(!rules().contains("block links"), "{}", rules());
+
+    let id = &receive(&daemon, [lure(1)])[0];
+    let labels =
+        ["phish", "ham"].map(|label| act(&site, "label", &format!("id={id}&label={label}")));
+    assert_eq!([1, 0, 1].map(|turn| site.post("undo", &labels[1 - turn]).status), [422, 303, 303]);
+    assert!(!rules().contains("copies of"), "{}", rules());
+}
+
+#[test]
 fn a_link_works_once_and_a_sign_in_ends_when_it_is_revoked_or_old() {
     let mut daemon = start("");
     let (once, late) = (link(&daemon, &[]), link(&daemon, &[]));

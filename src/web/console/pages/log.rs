@@ -50,7 +50,7 @@ pub fn undo(visit: &mut Visit<'_>) -> Result<Reply> {
     ensure!(is_first, "That cannot be undone, or has been");
     let undone = serde_json::from_str::<Undo>(&line.undo)
         .map_err(Into::into)
-        .and_then(|undo| undo.apply(&mut visit.store, &setup.settings));
+        .and_then(|undo| undo.apply(&mut visit.store, &setup));
     if undone.is_err() {
         visit.store.run(async |store| store.swap_undo(number, "", &line.undo).await)?;
     }

@@ -9,7 +9,7 @@ use crate::corpus::Label;
 use crate::detector::{Model, Score};
 use crate::drift::parse_label;
 use crate::pipeline::Summary;
-use crate::postmaster::undo::Undo;
+use crate::postmaster::undo::{RuleChange, Undo};
 use crate::postmaster::waves;
 use crate::postmaster::words::{self, count, few};
 use crate::settings::Action;
@@ -27,7 +27,7 @@ const LEAST_TERM: f64 = 0.05;
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
     let (record, scope) = (visit.record()?, visit.scope.clone());
     let (id, own) = (record.id, record.summary.clone().unwrap_or_default());
-    let (mut deeds, entries, earlier) = visit.store.run(async |store| {
+    let (mut deeds, entries, mut earlier) = visit.store.run(async |store| {
         let needles = vec![Needle::From(own.from.clone())];
         let search = Search { needles, before: Some(id), ..Search::default() };
         let earlier = if own.from.is_empty() {
@@ -37,6 +37,11 @@ pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
         };
         Ok((store.deeds(id, id).await?, store.entries_of(id).await?, earlier))
     })?;
+    // A search also finds the address in Reply-To or in a name, where anyone can put it.
+    let is_cut = earlier.len() == COUNTED;
+    earlier.retain(|other| {
+        other.summary.as_ref().is_some_and(|other| other.from.eq_ignore_ascii_case(&own.from))
+    });
     deeds.retain(|deed| deed.mailbox.is_empty() || scope.has(&deed.mailbox));
     let label = entries
         .iter()
@@ -54,7 +59,7 @@ pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
                 section.card { h2 { "What moved the score" } (why(&record, &own, &visit.setup.model)) }
                 section.card { h2 { "Who sent it" } (sender(&record, &own)) }
             }
-            @if !own.from.is_empty() { section.card { h2 { "Earlier mail from this address" } (history(&own, &earlier)) } }
+            @if !own.from.is_empty() { section.card { h2 { "Earlier mail from this address" } (history(&own, &earlier, is_cut)) } }
         },
     )
 }
@@ -125,18 +130,19 @@ fn why(record: &StoredRecord, own: &Summary, model: &Model) -> Markup {
     }
 }
 
-fn history(own: &Summary, earlier: &[StoredRecord]) -> Markup {
+fn history(own: &Summary, earlier: &[StoredRecord], is_cut: bool) -> Markup {
     let having = |test: fn(&StoredRecord) -> bool| earlier.iter().filter(|own| test(own)).count();
     html! { @if let Some(oldest) = earlier.last() {
         p {
-            @if earlier.len() == COUNTED { "At least " }
+            @if is_cut { "At least " }
             (count(earlier.len(), "message")) " since " (local_date(oldest.at)) ": "
             (having(|own| own.summary.as_ref().is_some_and(|own| own.aligned))) " proven, "
             (having(StoredRecord::is_flagged)) " flagged. "
             a href=(link("messages", &[("from", &own.from)])) { "See all" }
         }
         (parts::records(earlier.iter().take(LISTED)))
-    } @else { p.note { "This is the first in the history." } } }
+    } @else if is_cut { p.note { "None of the latest messages that name this address is from it." } }
+    @else { p.note { "This is the first in the history." } } }
 }
 
 fn actions(
@@ -189,7 +195,7 @@ pub fn labels(
 pub fn label(visit: &mut Visit<'_>) -> Result<Reply> {
     let (record, label, setup) =
         (visit.record()?, parse_label(visit.field("label"))?, visit.setup.clone());
-    let (id, snapshot) = (record.id, visit.store.snapshot(vec![(record.id, None)])?);
+    let (id, snapshot) = (record.id, visit.store.snapshot(vec![(record.id, None)], label)?);
     let receipt = visit.store.feedback(id.to_string().as_bytes(), label, &setup)?;
     ensure!(receipt.is_accepted(), "The monitor no longer knows this message");
     let lures = Vec::from_iter(record.imprint.map(|imprint| (id, imprint)));
@@ -203,7 +209,7 @@ pub fn label(visit: &mut Visit<'_>) -> Result<Reply> {
         }
         _ => String::new(),
     };
-    let undo = Undo::All(vec![Undo::Label(snapshot), Undo::of_rules(&added, removed)]);
+    let undo = Undo::Label(snapshot, RuleChange::of(&added, removed));
     let next = link_to(if visit.field("next") == "wave" { "wave" } else { "message" }, id);
     visit.done(format!("Labelled {id} as {label}{outcome}"), Some(undo), &next)
 }

@@ -50,7 +50,7 @@ pub fn search(visit: &mut Visit<'_>) -> Result<Reply> {
         FIELDS.map(|name| visit.field(name)),
         search.before
     );
-    let ready = visit.desk.slow.get(key, move || {
+    let ready = visit.slowly(key, move || {
         Blocking::reading(&setup.settings)?.run(async |store| match &name[..] {
             "" => scope.search(store, search, PAGE + 1).await,
             name => Ok(history::named(store, name)
@@ -92,6 +92,7 @@ pub fn search(visit: &mut Visit<'_>) -> Result<Reply> {
                 }
                 div.buttons { button.primary { "Search" } @if is_searched(&FIELDS) { a href="messages" { "Clear" } } }
             }
+            @if is_named && FIELDS.iter().any(|&name| name != "id" && !field(name).is_empty()) { p.note { "An id is looked up without the other fields." } }
             (as_of(&ready))
             @if !records.is_empty() {
                 section.card aria-label="Results" { (parts::records(records)) @if let Some(older) = older { p { a href=(older) { "Older messages" } } } }

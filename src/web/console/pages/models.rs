@@ -7,7 +7,7 @@ use crate::detector::Model;
 use crate::drift::{Contrast, Remedy, Sources};
 use crate::pipeline::load_model;
 use crate::postmaster::models;
-use crate::postmaster::undo::Undo;
+use crate::postmaster::undo::{ModelChange, Undo};
 use crate::postmaster::words::{self, count, rate};
 use crate::settings::Settings;
 use crate::stats::percent::percent;
@@ -38,7 +38,7 @@ fn candidate(id: &str, settings: &Settings) -> Result<Model> {
 
 pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
     let setup = visit.setup.clone();
-    let ready = visit.desk.slow.get("models".into(), move || {
+    let ready = visit.slowly("models".into(), move || {
         let running = load_model(&setup.settings)?;
         let back = installed::history(&setup.settings)
             .next()
@@ -86,10 +86,8 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
 
 pub fn remedy(visit: &mut Visit<'_>) -> Result<Reply> {
     let setup = visit.setup.clone();
-    let ready = visit
-        .desk
-        .slow
-        .get(format!("remedy {}", setup.model.id()), move || models::diagnose(&setup))?;
+    let ready =
+        visit.slowly(format!("remedy {}", setup.model.id()), move || models::diagnose(&setup))?;
     let Some(ready) = ready else { return Ok(Reply::Waiting("Remedy")) };
     let (diagnosis, sources, goal) = &*ready.value;
     let known = |rate: String, is_known: bool| Vec::from_iter(is_known.then_some(rate));
@@ -149,7 +147,7 @@ fn origins(sources: &Sources) -> Markup {
 
 pub fn compare(visit: &mut Visit<'_>) -> Result<Reply> {
     let (id, setup) = (visit.field("model").to_owned(), visit.setup.clone());
-    let ready = visit.desk.slow.get(format!("compare {id}"), move || {
+    let ready = visit.slowly(format!("compare {id}"), move || {
         let (running, candidate) = (load_model(&setup.settings)?, candidate(&id, &setup.settings)?);
         Ok((
             models::contrast(&setup.settings, [&running, &candidate])?,
@@ -233,7 +231,7 @@ pub fn install(visit: &mut Visit<'_>) -> Result<Reply> {
         visit.setup.host,
         if is_forced { ", by force" } else { "" }
     );
-    visit.done(what, Some(Undo::Install(model.id().to_owned())), "models")
+    visit.done(what, Some(Undo::Install(change(visit, running.id(), &model))), "models")
 }
 
 pub fn roll_back(visit: &mut Visit<'_>) -> Result<Reply> {
@@ -245,5 +243,9 @@ pub fn roll_back(visit: &mut Visit<'_>) -> Result<Reply> {
     );
     let model = installed::roll_back(settings)?;
     let what = format!("Went back to {} on {}", words::model(&model), visit.setup.host);
-    visit.done(what, Some(Undo::Rollback(model.id().to_owned())), "models")
+    visit.done(what, Some(Undo::Rollback(change(visit, visit.field("model"), &model))), "models")
+}
+
+fn change(visit: &Visit<'_>, from: &str, to: &Model) -> ModelChange {
+    ModelChange { host: visit.setup.host.clone(), from: from.to_owned(), to: to.id().to_owned() }
 }

@@ -10,7 +10,7 @@ use crate::postmaster::words::count;
 use crate::postmaster::{moment, report, waves};
 use crate::store::{Blocking, Search};
 use crate::web::console::parts::{self, empty};
-use crate::web::console::visit::{Reply, Visit, link_to, page};
+use crate::web::console::visit::{Need, Reply, Visit, link_to, page};
 use crate::web::page::badge;
 use crate::web::report::daily;
 
@@ -91,7 +91,7 @@ fn tasks(visit: &mut Visit<'_>) -> Result<Vec<Task>> {
                 "models",
             ),
             (
-                status.audit_pending > 0,
+                status.audit_pending > 0 && visit.may(Need::ActOnSite),
                 format!("Your labels are what measures the filter: {pending} to review."),
                 "Review",
                 "review",
@@ -102,7 +102,7 @@ fn tasks(visit: &mut Visit<'_>) -> Result<Vec<Task>> {
                 .filter(|own| own.0)
                 .map(|(_, words, label, to)| (words, label, to.to_owned())),
         );
-        let reported = visit.desk.slow.get("reported waves".into(), move || {
+        let reported = visit.slowly("waves reported".into(), move || {
             let settings = &setup.settings;
             Blocking::reading(settings)?
                 .run(async |store| waves::awaiting(store, &settings.rules, now()).await)

@@ -11,7 +11,7 @@ use crate::web::console::visit::{Reply, Visit, page};
 
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
     let (month, setup) = (visit.parsed("month", moment::month)?, visit.setup.clone());
-    let ready = visit.desk.slow.get(format!("report {month:?}"), move || {
+    let ready = visit.slowly(format!("report {month:?}"), move || {
         let (since, until) = report::period(month, None, None)?;
         Blocking::reading(&setup.settings)?.run(async |store| Report::of(store, since, until).await)
     })?;

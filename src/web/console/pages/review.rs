@@ -1,16 +1,19 @@
 //! Review: one key or tap for a label. No verdict shows, and no figure until the batch is over.
 
+use std::collections::HashSet;
 use std::sync::{Arc, PoisonError};
 
 use anyhow::Result;
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::clock::now;
 use crate::drift::{Operator, Status, parse_label};
+use crate::pipeline::RecordId;
 use crate::postmaster::sign_ins;
 use crate::postmaster::words::{self, count};
 use crate::stats::interval::Interval;
-use crate::web::console::batch::{Batch, QUESTIONS};
+use crate::web::console::batch::{Batch, Place, QUESTIONS};
 use crate::web::console::parts::{empty, facts};
 use crate::web::console::visit::{Desk, Need, Reply, Visit, page};
 use crate::web::page::badge;
@@ -27,10 +30,7 @@ const ANSWERS: [(&str, &str, &str); 4] = [
 const PATIENCE: i64 = 600;
 
 /// Lends the sign-in's batch to `work`. Nothing waits meanwhile but that person's own next request.
-fn with_batch<T>(
-    visit: &mut Visit<'_>,
-    work: impl FnOnce(&mut Visit<'_>, &mut Option<Batch>) -> T,
-) -> T {
+fn with_batch<T>(visit: &mut Visit<'_>, work: impl FnOnce(&mut Visit<'_>, &mut Place) -> T) -> T {
     let Desk { batches, .. } = visit.desk;
     let own = {
         let mut all = batches.lock().unwrap_or_else(PoisonError::into_inner);
@@ -44,7 +44,7 @@ fn with_batch<T>(
 }
 
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
-    with_batch(visit, |visit, batch| {
+    with_batch(visit, |visit, Place { batch, skipped }| {
         if batch
             .as_ref()
             .is_none_or(|own| own.answers.is_empty() && now() - own.before.at > PATIENCE)
@@ -54,11 +54,13 @@ pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
                 let mut store = Operator::reading(&setup.settings)?;
                 Ok((store.questions()?, Arc::new(store.status()?)))
             };
-            let Some(ready) = visit.desk.slow.get("review".into(), read)? else {
+            let Some(ready) = visit.slowly("review".into(), read)? else {
                 return Ok(Reply::Waiting("Review"));
             };
             let (questions, before) = &*ready.value;
-            let questions: Vec<_> = questions.iter().take(QUESTIONS).cloned().collect();
+            let in_turn =
+                questions.iter().sorted_by_key(|question| skipped.contains(&question[0].id));
+            let questions = in_turn.take(QUESTIONS).cloned().collect_vec();
             *batch = (!questions.is_empty()).then(|| Batch {
                 questions,
                 answers: Vec::new(),
@@ -105,8 +107,8 @@ fn question(visit: &Visit<'_>, batch: &Batch) -> Markup {
         }
         @if visit.may(Need::ActOnSite) {
             div.answers { (visit.form("review", &[("step", &batch.step())], controls)) }
-        }
-        p.note { "The verdict is hidden, since it would sway your label. Each answer is saved at once." }
+            p.note { "The verdict is hidden, since it would sway your label. Each answer is saved at once." }
+        } @else { p.note { "This sign-in is read-only, so it cannot give labels." } }
     }
 }
 
@@ -134,41 +136,38 @@ fn outcome(visit: &Visit<'_>, batch: &Batch, after: &Status) -> Markup {
 }
 
 pub fn answer(visit: &mut Visit<'_>) -> Result<Reply> {
-    with_batch(visit, |visit, batch| {
+    with_batch(visit, |visit, Place { batch, skipped }| {
         // A second tap, or a tab that was left open, must not label a message that nobody saw.
         match batch.as_mut().filter(|own| own.step() == visit.field("step")) {
             Some(_) if visit.field("answer") == "next" => *batch = None,
-            Some(own) => take(visit, own)?,
+            Some(own) => take(visit, own, skipped)?,
             None => {}
         }
         Ok(Reply::Redirect("review".into()))
     })
 }
 
-fn take(visit: &mut Visit<'_>, batch: &mut Batch) -> Result<()> {
+fn take(visit: &mut Visit<'_>, batch: &mut Batch, skipped: &mut HashSet<RecordId>) -> Result<()> {
     let place = batch.answers.len();
     match (visit.field("answer"), batch.current().cloned()) {
         ("undo", _) => {
-            if let Some(Some((_, snapshot))) = batch.answers.last() {
-                visit.store.restore(snapshot)?;
+            if let Some(Some(snapshot)) = batch.answers.pop() {
+                visit.store.restore(&snapshot)?;
             }
-            batch.answers.pop();
         }
         ("stop", _) => batch.questions.truncate(place),
-        ("skip", Some(_)) => batch.answers.push(None),
+        ("skip", Some(question)) => {
+            skipped.extend(question.iter().map(|own| own.id));
+            batch.answers.push(None);
+        }
         ("split", Some(question)) => {
             batch.questions.splice(place..=place, question.into_iter().map(|own| vec![own]));
         }
         (label, Some(question)) => {
-            let (label, ids) =
-                (parse_label(label)?, Vec::from_iter(question.iter().map(|own| own.id)));
-            let snapshot = visit
-                .store
-                .snapshot(question.into_iter().map(|own| (own.id, Some(own.excerpt))).collect())?;
-            let receipts = visit.store.review(&ids, label)?;
-            batch
-                .answers
-                .push(receipts.iter().any(|own| own.is_accepted()).then_some((label, snapshot)));
+            let samples = question.into_iter().map(|own| (own.id, Some(own.excerpt))).collect();
+            let snapshot = visit.store.snapshot(samples, parse_label(label)?)?;
+            let receipts = visit.store.review(&snapshot.ids(), snapshot.label)?;
+            batch.answers.push(receipts.iter().any(|own| own.is_accepted()).then_some(snapshot));
         }
         (_, None) => {}
     }

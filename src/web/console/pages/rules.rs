@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use crate::clock::{local_time, now};
 use crate::policy::{Effect, Pattern, Proof, Rule};
 use crate::postmaster::proposal::{self, Proposal};
-use crate::postmaster::undo::Undo;
+use crate::postmaster::undo::{RuleChange, Undo};
 use crate::postmaster::{moment, rules, words};
 use crate::store::Blocking;
 use crate::web::console::parts::{self, choice, empty, input, offer};
@@ -19,6 +19,7 @@ const SHOWN: usize = 500;
 pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
     let mut all = visit.store.run(async |store| store.rules().await)?;
     all.retain(|rule| rule.is_live(now()) && visit.scope.has_rule(rule));
+    all.iter_mut().filter(|rule| !visit.scope.may_change(rule)).for_each(|rule| rule.note.clear());
     let lists = visit.setup.settings.rules.block_lists.iter().filter(|_| visit.scope.is_whole());
     page(
         "Rules",
@@ -52,7 +53,8 @@ fn row(visit: &Visit<'_>, rule: &Rule) -> Markup {
                 }
             }
         }
-        @if visit.may(Need::Act) { (visit.button("remove-rule", &[("rule", &rule.number.to_string())], "", "Remove")) }
+        @if !visit.scope.may_change(rule) { span.note { "The site's postmaster made it." } }
+        @else if visit.may(Need::Act) { (visit.button("remove-rule", &[("rule", &rule.number.to_string())], "", "Remove")) }
     } }
 }
 
@@ -96,11 +98,17 @@ fn asked(visit: &mut Visit<'_>) -> Result<Rule> {
             .parsed("expires", |text| (text != "never").then(|| moment::future(text)).transpose())?
             .flatten(),
         note: visit.field("note").to_owned(),
+        is_delegated: !visit.scope.is_whole(),
         ..Rule::new(effect, pattern, now())
     };
     ensure!(
         visit.scope.has_rule(&rule),
         "This sign-in can make rules only for its own domain's recipients"
+    );
+    let standing = visit.store.run(async |store| store.rules().await)?;
+    ensure!(
+        standing.iter().all(|old| !rule.replaces(old) || visit.scope.may_change(old)),
+        "The site's postmaster has made a rule for that mail"
     );
     rules::check(&rule, &visit.setup).map(|()| rule)
 }
@@ -116,7 +124,7 @@ pub fn preview(visit: &mut Visit<'_>) -> Result<Reply> {
         other => other?,
     };
     let (own, setup) = (rule.clone(), visit.setup.clone());
-    let ready = visit.desk.slow.get(
+    let ready = visit.slowly(
         format!("rule {:?}", (rule.effect, &rule.pattern, &rule.proof, &rule.to)),
         move || {
             Blocking::reading(&setup.settings)?.run(async |store| rules::preview(store, &own).await)
@@ -133,6 +141,7 @@ pub fn preview(visit: &mut Visit<'_>) -> Result<Reply> {
                 (offer(html! { strong { (mail(&words::rule(&rule))) } },
                     html! { @if visit.may(Need::Act) { (visit.button("add-rule", &fields, "primary", "Add the rule")) } }))
                 p { (words::outcome(&rule, &ready.value)) }
+                @if rule.is_delegated && rule.effect == Effect::Allow { p.note { "What the site blocks stays blocked." } }
                 @for caution in words::cautions(&rule, &visit.setup) { p.notice { (mail(&caution)) } }
                 @if !latest.is_empty() { (parts::records(&latest)) }
             }
@@ -145,14 +154,14 @@ pub fn add(visit: &mut Visit<'_>) -> Result<Reply> {
     let rule = asked(visit)?;
     let (rule, replaced) = visit.store.run(async |store| rules::add(store, rule).await)?;
     let what = format!("Added rule {}: {}", rule.number, words::rule(&rule));
-    visit.done(what, Some(Undo::of_rules(&[rule], replaced)), "rules")
+    visit.done(what, Some(Undo::Rules(RuleChange::of(&[rule], replaced))), "rules")
 }
 
 pub fn remove(visit: &mut Visit<'_>) -> Result<Reply> {
     let (number, scope) = (visit.number("rule")?, visit.scope.clone());
-    let is_gone = |rule: &Rule| rule.number == number && scope.has_rule(rule);
+    let is_gone = |rule: &Rule| rule.number == number && scope.may_change(rule);
     let (_, gone) = visit.store.run(async |store| store.change_rules(Vec::new(), is_gone).await)?;
     let what =
         format!("Removed rule {number}: {}", words::rule(gone.first().context(Missing("rule"))?));
-    visit.done(what, Some(Undo::of_rules(&[], gone)), "rules")
+    visit.done(what, Some(Undo::Rules(RuleChange::of(&[], gone))), "rules")
 }

@@ -36,7 +36,7 @@ fn marks(wave: &Wave) -> Markup {
 
 pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
     let (setup, scope) = (visit.setup.clone(), visit.scope.clone());
-    let ready = visit.desk.slow.get(format!("waves {scope:?}"), move || {
+    let ready = visit.slowly(format!("waves {scope:?}"), move || {
         Blocking::reading(&setup.settings)?
             .run(async |store| waves::list(store, now() - DAYS * DAY, WAVES, &scope).await)
     })?;
@@ -59,24 +59,23 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
     let (record, setup, scope) = (visit.record()?, visit.setup.clone(), visit.scope.clone());
     let (lead, may_act) = (record.clone(), visit.may(Need::ActOnSite) && record.is_incoming());
-    let ready =
-        visit.desk.slow.get(format!("wave {} {scope:?} {may_act}", record.id), move || {
-            Blocking::reading(&setup.settings)?.run(async |store| {
-                let plan = if may_act {
-                    retraction::plan(store, lead.clone(), false, false).await?
-                } else {
-                    Plan::default()
-                };
-                let reports = Reports::since(store, 0).await?;
-                let mut wave = waves::around(store, lead, &reports, MAX_MEMBERS, &scope).await?;
-                let (copies, alike): (Vec<_>, Vec<_>) =
-                    wave.members.drain(..).partition(|member| member.copy);
-                let shown = [copies, alike].map(|all| {
-                    (all.len(), Vec::from_iter(all.into_iter().take(MEMBERS).map(|own| own.record)))
-                });
-                Ok((wave, shown, plan.messages.len()))
-            })
-        })?;
+    let ready = visit.slowly(format!("wave {} {scope:?} {may_act}", record.id), move || {
+        Blocking::reading(&setup.settings)?.run(async |store| {
+            let plan = if may_act {
+                retraction::plan(store, lead.clone(), false, false).await?
+            } else {
+                Plan::default()
+            };
+            let reports = Reports::since(store, 0).await?;
+            let mut wave = waves::around(store, lead, &reports, MAX_MEMBERS, &scope).await?;
+            let (copies, alike): (Vec<_>, Vec<_>) =
+                wave.members.drain(..).partition(|member| member.copy);
+            let shown = [copies, alike].map(|all| {
+                (all.len(), Vec::from_iter(all.into_iter().take(MEMBERS).map(|own| own.record)))
+            });
+            Ok((wave, shown, plan.messages.len()))
+        })
+    })?;
     let Some(ready) = ready else { return Ok(Reply::Waiting("Wave")) };
     let (wave, shown, delivered) = &*ready.value;
     let (id, junk) = (wave.id.to_string(), &visit.setup.settings.servers.junk);
