@@ -31,8 +31,8 @@ pub fn run(plan: &Plan, filters: &[Filter; 2]) {
     };
     row("Messages per CPU-second, one connection", &kept, 0, |round| round.per_cpu_second);
     row("The same, a connection for each message", &fresh, 0, |round| round.per_cpu_second);
-    row("Median latency, ms", &kept, 2, |round| round.p50);
-    row("99th percentile latency, ms", &kept, 2, |round| round.p99);
+    row("Median latency, ms", &fresh, 2, |round| round.p50);
+    row("99th percentile latency, ms", &fresh, 2, |round| round.p99);
     row("Memory of all processes (PSS), MiB", &fresh, 0, |round| round.mebibytes);
 }
 

@@ -6,6 +6,7 @@
 mod direct;
 mod postfix;
 mod rspamd;
+mod signing;
 mod startup;
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
@@ -20,7 +21,7 @@ use rand::SeedableRng;
 use rand::seq::{IteratorRandom, SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
-use self::support::{Daemon, Mail, NameServer, Scratch, Socket};
+use self::support::{Daemon, Mail, Scratch, Socket};
 
 #[derive(Parser)]
 struct Args {
@@ -39,9 +40,15 @@ struct Args {
     /// Run one part alone
     #[arg(long, value_parser = ["milter", "postfix", "startup"])]
     only: Option<String>,
-    /// Have phishd look senders up, at a name server that knows none of them
+    /// Sign the sample, and have both filters verify DKIM, SPF and DMARC at one name server
     #[arg(long)]
     verify: bool,
+    /// Another build of phishd to measure
+    #[arg(long)]
+    phishd: Option<PathBuf>,
+    /// The root of the system whose Rspamd runs, such as one that debootstrap has made
+    #[arg(long, default_value = "/")]
+    rspamd_root: PathBuf,
     #[arg(long, hide = true)]
     bench: bool,
 }
@@ -63,33 +70,36 @@ struct Filter {
 
 fn main() {
     let args = Args::parse();
-    let plan = Plan {
-        mail: sample(&args),
-        rounds: args.rounds,
-        span: Duration::from_secs_f64(args.seconds),
-    };
+    let mut mail = sample(&args);
+    let _names = args.verify.then(|| signing::sign(&mut mail));
+    let plan = Plan { mail, rounds: args.rounds, span: Duration::from_secs_f64(args.seconds) };
     let bytes: usize = plan.mail.iter().map(|mail| mail.bytes().len()).sum();
     println!(
         "{} messages, mean {:.1} KB",
         plan.mail.len(),
         bytes as f64 / 1e3 / plan.mail.len() as f64
     );
-    let wanted = |part| args.only.as_deref().is_none_or(|only| only == part);
+    let only = args.only.as_deref();
+    let wanted = |part| only.is_none_or(|only| only == part);
     if wanted("startup") {
         startup::run(&plan);
     }
     if wanted("milter") || wanted("postfix") {
         let folder = Scratch::new();
         let unix = Socket::Unix(folder.join("phishd.sock"));
-        let (_names, verify) = (args.verify.then(NameServer::start), args.verify);
-        let daemon = Daemon::start(&format!(
-            "listen = ['inet:127.0.0.1:8897', '{unix}']\n[socket]\nmode = '0666'\n[auth]\nverify = {verify}"
-        ));
-        let (_rspamd, peer) = rspamd::start(&folder);
+        let settings = format!(
+            "listen = ['inet:127.0.0.1:8897', '{unix}']\n[socket]\nmode = '0666'\n[auth]\nverify = {}",
+            args.verify
+        );
+        let daemon = Daemon::builder().program(args.phishd).settings(&settings).start();
+        let (_rspamd, peer) = rspamd::start(&folder, &args.rspamd_root, args.verify);
         let filters =
             [Filter { name: "phishd", pid: daemon.pid(), tcp: daemon.socket.clone(), unix }, peer];
         if wanted("milter") {
             direct::run(&plan, &filters);
+        }
+        if args.verify {
+            signing::report([daemon.log(), rspamd::log(&folder)]);
         }
         if wanted("postfix") {
             postfix::run(&plan, &filters);

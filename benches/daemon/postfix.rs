@@ -12,15 +12,16 @@ const SETTINGS: &str =
     "default_transport = discard\nrelay_transport = discard\nmilter_default_action = tempfail\n";
 
 pub fn run(plan: &Plan, filters: &[Filter]) {
-    let mut cases = vec![("No milter".to_owned(), Postfix::plain(SETTINGS))];
     // What Postfix spends on any milter: this daemon takes the client for an internal hop.
     let idle = Daemon::start("[internal]\nnetworks = ['0.0.0.0/0']");
-    let floor = Postfix::plain(&format!("{SETTINGS}smtpd_milters = {}", idle.socket));
-    cases.push(("A milter that scores nothing, TCP".to_owned(), floor));
+    let settings = |milter| Postfix::plain(&format!("{SETTINGS}smtpd_milters = {milter}"));
+    let mut cases = vec![
+        ("A milter that scores nothing, TCP".to_owned(), settings(&idle.socket)),
+        ("No milter".to_owned(), Postfix::plain(SETTINGS)),
+    ];
     for filter in filters {
         for (kind, socket) in [("TCP", &filter.tcp), ("unix socket", &filter.unix)] {
-            let postfix = Postfix::plain(&format!("{SETTINGS}smtpd_milters = {socket}"));
-            cases.push((format!("{}, {kind}", filter.name), postfix));
+            cases.push((format!("{}, {kind}", filter.name), settings(socket)));
         }
     }
     let results =
@@ -30,8 +31,7 @@ pub fn run(plan: &Plan, filters: &[Filter]) {
     );
     for (at, (name, _)) in cases.iter().enumerate() {
         let cells = results.each_ref().map(|rates| {
-            let shares =
-                rates[at].iter().zip(&rates[0]).map(|(rate, unfiltered)| 100.0 * rate / unfiltered);
+            let shares = rates[at].iter().zip(&rates[0]).map(|(rate, idle)| 100.0 * rate / idle);
             format!(
                 "{:.0} | {:.0}%",
                 quantile(rates[at].clone(), 0.5),

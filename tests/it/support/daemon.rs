@@ -20,6 +20,7 @@ const DEFAULT_HTTP_PORT: u16 = 9897;
 #[derive(Default)]
 pub struct Builder {
     settings: String,
+    program: Option<PathBuf>,
     state: Option<PathBuf>,
     socket: Option<Socket>,
     arguments: Vec<OsString>,
@@ -29,6 +30,12 @@ pub struct Builder {
 impl Builder {
     pub fn settings(mut self, toml: &str) -> Self {
         self.settings = toml.to_owned();
+        self
+    }
+
+    /// Another build of phishd, if any.
+    pub fn program(mut self, file: Option<PathBuf>) -> Self {
+        self.program = file;
         self
     }
 
@@ -87,8 +94,12 @@ impl Builder {
         daemon
     }
 
+    fn command(&self) -> Command {
+        self.program.as_ref().map_or_else(phishd, Command::new)
+    }
+
     fn spawn(&self) -> Process {
-        let mut command = phishd();
+        let mut command = self.command();
         command.arg("serve").args(&self.arguments).envs(self.environment.iter().cloned());
         Process::spawn("phishd", command)
     }
@@ -133,7 +144,7 @@ impl Daemon {
 
     /// An operator's command, with this daemon's settings, state and environment.
     pub fn command(&self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-        let mut command = phishd();
+        let mut command = self.recipe.command();
         command.args(arguments).arg("--config").arg(&self.config).arg("--state").arg(&self.state);
         command.envs(self.recipe.environment.iter().cloned());
         command
@@ -184,6 +195,12 @@ impl Daemon {
         }
         self.process = self.recipe.spawn();
         self.wait_until_healthy();
+    }
+
+    /// Restarts it as another build.
+    pub fn upgrade(&mut self, program: Option<PathBuf>) {
+        self.recipe.program = program;
+        self.restart();
     }
 
     pub fn log(&self) -> String {

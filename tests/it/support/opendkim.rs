@@ -67,9 +67,12 @@ Nameservers 127.0.0.1
     /// The message with a signature by the domain of its From address.
     #[track_caller]
     pub fn sign(&self, mail: &Mail) -> Mail {
+        self.try_sign(mail).expect("no key for the sender's domain")
+    }
+
+    pub fn try_sign(&self, mail: &Mail) -> Option<Mail> {
         let outcome = Milter::connect_for(&self.socket, SIGNED_CLIENT).send(mail);
-        let signature = outcome.header("DKIM-Signature").expect("no key for the sender's domain");
-        mail.clone().add_header("DKIM-Signature", &signature)
+        Some(mail.clone().add_header("DKIM-Signature", &outcome.header("DKIM-Signature")?))
     }
 
     #[track_caller]
