@@ -1,5 +1,5 @@
 //! Seeded streams of mail through the monitor's caps, sampler, alarm and estimator, beside three
-//! common alerts. `cargo bench --bench alarm` prints the tables of `docs/monitor.md`.
+//! common alerts. `cargo bench --bench alarm` prints the tables of `docs/monitor-method.md`.
 //!
 //! The site gets 2,000 legitimate messages a day, a fifth of them replies, from 5,000 domains of
 //! very unequal weight. Scores are normal, and a rise in false alarms shifts every legitimate one.

@@ -1,7 +1,7 @@
 //! What is kept of a message to know its copies by, and the test for a copy.
 //!
 //! A lure reads like the mail that it imitates, so wording makes no copy. A copy also shares the lure's
-//! means to collect, and the genuine message lacks the one that the thief put in. `docs/waves.md` gives
+//! means to collect, and the genuine message lacks the one that the thief put in. `docs/rules.md` gives
 //! the rules in words.
 
 use anyhow::{Context, Result};

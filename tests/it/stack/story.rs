@@ -49,7 +49,7 @@ struct Site {
 }
 
 impl Site {
-    /// A site that has set the threshold on its familiar mail, as docs/install.md advises.
+    /// A site that has set the threshold on familiar mail, as docs/guide/first-hour.md advises.
     fn open() -> Self {
         let mut dns = NameServer::start();
         dns.authorise((0..900).map(|n| format!("partner{n}.example")));
