@@ -41,9 +41,12 @@ pub fn mebibytes(root: u32) -> f64 {
         / 1024.0
 }
 
-/// The sum of the descendants' highest resident sizes.
-pub fn helpers_peak_mebibytes(root: u32) -> f64 {
+pub fn helpers(root: u32) -> impl Iterator<Item = u32> {
     // A child that has not yet started its program still shows its parent's memory.
-    let helpers = tree(root).into_iter().filter(|&pid| read(pid, "cmdline").contains("decode"));
-    helpers.filter_map(|pid| kibibytes(pid, "status", "VmHWM:")).sum::<f64>() / 1024.0
+    tree(root).into_iter().filter(|&pid| read(pid, "cmdline").contains("decode"))
+}
+
+/// The sum of their highest resident sizes.
+pub fn helpers_peak_mebibytes(root: u32) -> f64 {
+    helpers(root).filter_map(|pid| kibibytes(pid, "status", "VmHWM:")).sum::<f64>() / 1024.0
 }

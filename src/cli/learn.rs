@@ -13,11 +13,10 @@ use strum::IntoStaticStr;
 use super::common::Common;
 use super::progress;
 use crate::clock::{DAY, now};
-use crate::corpus::{self, Item, Shelf, batches};
+use crate::corpus::{self, Content, Item, Shelf, batches};
 use crate::detector::{Site, account, contact};
 use crate::drift::Operator;
-use crate::mail::printable;
-use crate::mail::{Mailbox, domain};
+use crate::mail::{Headers, Mailbox, domain, printable};
 use crate::pipeline::{Context, Setup};
 use crate::senders::{Lesson, Memory, Sent};
 use crate::store::Blocking;
@@ -135,36 +134,44 @@ type Dated = (i64, Lesson);
 
 /// `None` for trash or drafts that the user named.
 fn lesson(item: &Item, root: &Path, is_sent: bool, setup: &Setup) -> Option<(Use, Option<Dated>)> {
-    let (at, used, lesson) = match item.shelf(root) {
-        shelf if is_sent || shelf == Some(Shelf::Sent) => {
-            let message = item.message();
-            let sent = Sent::of_copy(&message, &setup.site);
-            let is_by_hand = sent.as_ref().is_some_and(|sent| sent.is_by_hand);
-            let used = if is_by_hand { Use::Sent } else { Use::NotByHand };
-            (message.headers.date().or_else(|| item.filed()), used, sent.map(Lesson::Sent))
-        }
-        Some(Shelf::Trash | Shelf::Drafts) => return None,
-        shelf => {
-            let (mut record, message) = setup.process(|| item.message(), Context::default());
-            let (is_aligned, is_flagged) = (record.is_aligned(), record.id.flagged());
-            let (used, lesson) = match record.take_lesson() {
-                Some(Lesson::Received { traits, .. }) if shelf.is_some() => (
-                    Use::Junk,
-                    Some(Lesson::Received { traits, is_aligned: false, is_flagged: true }),
-                ),
-                lesson if is_aligned => (Use::Authenticated, lesson),
-                lesson => (Use::Unauthenticated, lesson.filter(|_| is_flagged)),
-            };
-            // The sender chooses the Date header.
-            (message.headers.received().or_else(|| item.filed()), used, lesson)
-        }
+    let shelf = if is_sent { Some(Shelf::Sent) } else { item.shelf(root) };
+    let headers = match &item.content {
+        Content::Raw(raw) => Headers::parse(raw),
+        Content::Text { .. } => Headers::default(),
     };
+    let at = match shelf {
+        Some(Shelf::Trash | Shelf::Drafts) => return None,
+        Some(Shelf::Sent) => headers.date(),
+        // The sender chooses the Date header.
+        _ => headers.received(),
+    };
+    // Most of a large mailbox is too old, and is not read any further.
     let oldest = now() - i64::from(setup.settings.memory.retention_days) * DAY;
-    Some(match at {
+    Some(match at.or_else(|| item.filed()) {
         None => (Use::Undated, None),
         Some(at) if at < oldest => (Use::TooOld, None),
-        Some(at) => (used, lesson.map(|lesson| (at.min(now()), lesson))),
+        Some(at) => {
+            let (used, lesson) = read(item, shelf, setup);
+            (used, lesson.map(|lesson| (at.min(now()), lesson)))
+        }
     })
+}
+
+fn read(item: &Item, shelf: Option<Shelf>, setup: &Setup) -> (Use, Option<Lesson>) {
+    if shelf == Some(Shelf::Sent) {
+        let sent = Sent::of_copy(&item.message(), &setup.site);
+        let is_by_hand = sent.as_ref().is_some_and(|sent| sent.is_by_hand);
+        return (if is_by_hand { Use::Sent } else { Use::NotByHand }, sent.map(Lesson::Sent));
+    }
+    let (mut record, _) = setup.process(|| item.message(), Context::default());
+    let (is_aligned, is_flagged) = (record.is_aligned(), record.id.flagged());
+    match record.take_lesson() {
+        Some(Lesson::Received { traits, .. }) if shelf.is_some() => {
+            (Use::Junk, Some(Lesson::Received { traits, is_aligned: false, is_flagged: true }))
+        }
+        lesson if is_aligned => (Use::Authenticated, lesson),
+        lesson => (Use::Unauthenticated, lesson.filter(|_| is_flagged)),
+    }
 }
 
 fn report(counts: &BTreeMap<Use, usize>, json: bool, setup: &Setup) -> Result<()> {

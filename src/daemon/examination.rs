@@ -22,13 +22,12 @@ pub enum Examined {
 }
 
 /// All that the work on one message needs, for any thread.
-#[derive(Clone)]
 pub struct Examination {
     pub mail: Arc<Mail>,
     pub setup: Arc<Setup>,
     pub context: Context,
     pub skip: Option<Skip>,
-    pub findings: Option<Arc<Findings>>,
+    pub findings: Option<Findings>,
     pub lot: Lot,
 }
 
@@ -42,9 +41,9 @@ impl Examined {
 }
 
 impl Examination {
-    pub async fn run(self, scanner: &Scanner) -> Examined {
+    pub async fn run(self: Arc<Self>, scanner: &Scanner) -> Examined {
         let scan = |lane, deadline, read: fn(&[u8]) -> Message| {
-            let examination = self.clone();
+            let examination = Arc::clone(&self);
             scanner.run(lane, deadline, move || examination.work(lane, read))
         };
         let lane = Lane::for_size(self.mail.content.len());
@@ -70,7 +69,7 @@ impl Examination {
             (Err(failure), Some(Skip::Outgoing)) => {
                 Examined::Outgoing(self.setup.give_up(failure, self.context.clone()), None, None)
             }
-            (Err(_), Some(skip)) => self.exempt(skip, &Message::default()),
+            (Err(_), Some(skip)) => self.exempt(skip, &Message::default(), &self.context),
         };
         if !has_room && first.record().is_some_and(|record| record.limits.contains(&Limit::Busy)) {
             return whole(deadline).await.unwrap_or(first);
@@ -78,36 +77,37 @@ impl Examination {
         first
     }
 
-    fn work(mut self, lane: Lane, read: fn(&[u8]) -> Message) -> Examined {
-        let (mail, setup) = (self.mail.clone(), self.setup.clone());
-        if self.skip.is_none() {
-            let proof = verification::authentication(self.findings.as_deref(), &mail, lane, &setup);
-            self.skip = Skip::of_sender(&mail.content, &proof, &setup.settings);
-            self.context.authentication = Some(proof);
+    fn work(&self, lane: Lane, read: fn(&[u8]) -> Message) -> Examined {
+        let Self { mail, setup, findings, .. } = self;
+        let (mut skip, mut context) = (self.skip, self.context.clone());
+        if skip.is_none() {
+            let proof = verification::authentication(findings.as_ref(), mail, lane, setup);
+            skip = Skip::of_sender(&mail.content, &proof, &setup.settings);
+            context.authentication = Some(proof);
         }
-        match self.skip {
+        match skip {
             None => {
-                let (record, message) = setup.receive(|| read(&mail.content), self.context);
-                let clues = Clues::of(&record, &message, &setup, self.lot);
+                let (record, message) = setup.receive(|| read(&mail.content), context);
+                let clues = Clues::of(&record, &message, setup, self.lot);
                 Examined::Incoming(record, clues)
             }
             Some(Skip::Outgoing) => {
                 let is_logged_in = mail.envelope.login.is_some();
                 let (record, message, sending) =
-                    setup.send(|| read(&mail.content), self.context, is_logged_in);
+                    setup.send(|| read(&mail.content), context, is_logged_in);
                 let Context { sender, recipients, .. } = &record.context;
                 let sent = Sent::of(sender, recipients, &message, &setup.site);
                 Examined::Outgoing(record, sending, sent)
             }
             Some(skip) if setup.settings.keeps_history() => {
-                self.exempt(skip, &Message::glance(&mail.content))
+                self.exempt(skip, &Message::glance(&mail.content), &context)
             }
-            Some(skip) => self.exempt(skip, &Message::default()),
+            Some(skip) => self.exempt(skip, &Message::default(), &context),
         }
     }
 
-    fn exempt(&self, skip: Skip, message: &Message) -> Examined {
-        let Self { setup, context, .. } = self;
+    fn exempt(&self, skip: Skip, message: &Message, context: &Context) -> Examined {
+        let setup = &self.setup;
         let (id, summary) = (
             setup.issuer.issue(now(), false),
             setup.summary(message, &Outline::default(), context),

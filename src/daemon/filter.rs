@@ -85,7 +85,6 @@ impl Filter {
             self.note_skip(Skip::Internal, &mail, None, None);
             return vec![Reply::Continue];
         }
-        let findings = findings.map(Arc::new);
         let examination = Examination {
             mail: mail.clone(),
             setup: setup.clone(),
@@ -96,7 +95,7 @@ impl Filter {
         };
         let replies =
             |record: &Record| replies::of(record, &setup.settings.policy, mail.subject.as_deref());
-        forged.before(match examination.run(&self.scanner).await {
+        forged.before(match Arc::new(examination).run(&self.scanner).await {
             Examined::Incoming(record, clues) => {
                 let seconds = start.elapsed().as_secs_f64();
                 self.metrics.count(&record, seconds);

@@ -37,7 +37,8 @@ pub fn serve(source: Source) -> Result<()> {
     let (lost_lines, _log) = log::start();
     let metrics = Metrics::new(lost_lines)?;
     let mut mail = runtime::Builder::new_multi_thread();
-    let mail = mail.worker_threads(2).thread_name("mail").enable_all().build()?;
+    // It only moves bytes. A second thread would be woken for each connection, and find nothing to do.
+    let mail = mail.worker_threads(1).thread_name("mail").enable_all().build()?;
     let control = runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = control.block_on(run(source, metrics, &mail));
     // A scan that is stuck must not keep the process alive.
