@@ -44,11 +44,12 @@ fn it_counts_the_period_and_mails_text_stays_text() {
     run(&daemon, &format!("report --out {}", file.display())).succeeded();
     let mut browser = Browser::open(&format!("file://{}", file.display()));
     assert!(browser.text().contains(hostile));
+    // Three plots, and a bar for the brand and for each of two people.
     assert_eq!(
         browser.eval(
             "[...document.querySelectorAll('svg, img, script, a')].map(own => own.localName).join()"
         ),
-        "svg,svg,svg"
+        "svg,svg,svg,svg,svg,svg"
     );
     assert_eq!((browser.problems(), browser.requests().len()), (Vec::new(), 1));
 }
