@@ -22,18 +22,22 @@ static HEADER_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
 const REFUSED: [(&str, &str); 6] = [
     (
         r"Dovecot-LZ4\r",
-        "Dovecot compressed it with lz4; make a plain copy with `doveadm -o plugin/zlib_save= \
-         -o maildir_copy_with_hardlinks=no backup -u USER maildir:NEW_DIR`",
+        "Dovecot compressed it with lz4; make a plain copy, on Dovecot 2.3 with \
+         `doveadm -o plugin/zlib_save= -o maildir_copy_with_hardlinks=no backup -u USER maildir:NEW_DIR` \
+         or on 2.4 with `doveadm -o mail_compress_write_method= -o maildir_copy_with_hardlinks=no \
+         backup -u USER maildir:NEW_DIR`",
     ),
     (
         r"CRYPTED\x03\x07",
-        "Dovecot's mail_crypt encrypted it; make a plain copy with \
-         `doveadm -o plugin/mail_crypt_save_version=0 backup -u USER maildir:NEW_DIR`",
+        "Dovecot's mail_crypt encrypted it; make a plain copy, on Dovecot 2.3 with \
+         `doveadm -o plugin/mail_crypt_save_version=0 backup -u USER maildir:NEW_DIR` \
+         or on 2.4 with `doveadm -o crypt_write_algorithm= backup -u USER maildir:NEW_DIR`",
     ),
     (
         r"2 M[0-9a-f]+ C[0-9a-f]+\n",
-        "it is in Dovecot's dbox format; make a copy with \
-         `doveadm backup -u USER maildir:NEW_DIR:LAYOUT=fs`",
+        "it is in Dovecot's dbox format; make a copy, on Dovecot 2.3 with \
+         `doveadm backup -u USER maildir:NEW_DIR:LAYOUT=fs` \
+         or on 2.4 with `doveadm backup -u USER -p mailbox_list_layout=fs maildir:NEW_DIR`",
     ),
     // The record of sizes that cleanup writes first, or the time that postdrop does.
     (

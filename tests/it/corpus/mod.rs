@@ -38,9 +38,16 @@ fn first_error(path: &Path) -> String {
 /// Runs doveadm on the mail of one user, whose home is `home`, with no server.
 fn doveadm(home: &Scratch, settings: &str, arguments: &[&str], input: &str) {
     let root = home.folder_for("user", "nobody");
+    let store = match Command::new("dovecot").arg("--version").succeeds().starts_with("2.3") {
+        true => "mail_location = maildir:~/Maildir",
+        false => {
+            "dovecot_config_version = 2.4.0\ndovecot_storage_version = 2.4.0
+mail_driver = maildir\nmail_path = ~/Maildir"
+        }
+    };
     let common = format!(
-        "base_dir = {0}/run\nstats_writer_socket_path =\nssl = no\nlog_path = /dev/stderr
-mail_uid = nobody\nmail_gid = nogroup\nmail_location = maildir:{0}/Maildir\n",
+        "{store}\nbase_dir = {0}/run\nstats_writer_socket_path =\nssl = no\nlog_path = /dev/stderr
+mail_uid = nobody\nmail_gid = nogroup\nmail_home = {0}\n",
         root.display()
     );
     let mut command = Command::new("doveadm");

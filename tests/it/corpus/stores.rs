@@ -8,7 +8,7 @@ use phishd::corpus::Content;
 use walkdir::WalkDir;
 
 use super::{doveadm, first_error, framed, message, read, subjects};
-use crate::support::{Daemon, Mail, Mta, Postfix, Run, Scratch, phishd, wait_until};
+use crate::support::{Daemon, Dovecot, Mail, Mta, Postfix, Run, Scratch, phishd, wait_until};
 
 #[test]
 fn an_archive_that_was_appended_to_is_read_whole_and_one_cut_short_is_an_error() {
@@ -46,9 +46,8 @@ fn mail_that_dovecot_compressed_comes_back_byte_for_byte() {
     }
 }
 
-#[test]
-fn other_dovecot_stores_stop_calibration_with_a_command_that_works() {
-    let keys = Scratch::new();
+/// The files of a private key, and of its public one.
+fn key_pair(keys: &Scratch) -> [String; 2] {
     let (private, public) = (keys.join("private.pem"), keys.join("public.pem"));
     let generate = "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out".split(' ');
     Command::new("openssl").args(generate).arg(&private).succeeds();
@@ -58,20 +57,41 @@ fn other_dovecot_stores_stop_calibration_with_a_command_that_works() {
         .arg("-out")
         .arg(&public)
         .succeeds();
+    [private, public].map(|path| path.display().to_string())
+}
+
+#[test]
+fn other_dovecot_stores_stop_calibration_with_a_command_that_works() {
+    let keys = Scratch::new();
+    let [private, public] = key_pair(&keys);
     let encrypting = format!(
         "mail_plugins = mail_crypt\nplugin {{\n mail_crypt_save_version = 2
- mail_crypt_global_private_key = <{}\n mail_crypt_global_public_key = <{}\n}}\n",
-        private.display(),
-        public.display()
+ mail_crypt_global_private_key = <{private}\n mail_crypt_global_public_key = <{public}\n}}\n"
     );
-    for (settings, cause) in [
-        (compressing("lz4"), "lz4"),
-        (encrypting, "encrypted"),
-        ("mail_location = sdbox:~/dbox\n".to_owned(), "dbox format"),
-        ("mail_location = mdbox:~/dbox\n".to_owned(), "dbox format"),
-    ] {
+    let [sdbox, mdbox] = ["sdbox", "mdbox"].map(|kind| format!("mail_location = {kind}:~/dbox\n"));
+    are_copied_as_advised("2.3", &[], [compressing("lz4"), encrypting, sdbox, mdbox]);
+}
+
+#[test]
+fn other_dovecot_stores_stop_calibration_with_a_command_that_works_on_2_4() {
+    Dovecot::upgrade();
+    let keys = Scratch::new();
+    let [private, public] = key_pair(&keys);
+    let compressing = "mail_plugins = mail_compress\nmail_compress_write_method = lz4\n".to_owned();
+    let encrypting = format!(
+        "mail_plugins = mail_crypt\ncrypt_global_public_key_file = {public}
+crypt_global_private_key main {{\n crypt_private_key_file = {private}\n}}\n"
+    );
+    let [sdbox, mdbox] =
+        ["sdbox", "mdbox"].map(|kind| format!("mail_driver = {kind}\nmail_path = ~/dbox\n"));
+    are_copied_as_advised("2.4", &["--no-userdb-lookup"], [compressing, encrypting, sdbox, mdbox]);
+}
+
+/// `user` takes the place of `-u USER`, which needs a running server.
+fn are_copied_as_advised(version: &str, user: &[&str], stores: [String; 4]) {
+    for (settings, cause) in iter::zip(stores, ["lz4", "encrypted", "dbox format", "dbox format"]) {
         let home = Scratch::new();
-        doveadm(&home, &settings, &["save"], &message("a"));
+        doveadm(&home, &settings, &[&["save"], user].concat(), &message("a"));
         let mut calibrate = phishd();
         calibrate.current_dir(home.path()).args([
             "calibrate",
@@ -84,9 +104,10 @@ fn other_dovecot_stores_stop_calibration_with_a_command_that_works() {
         assert!(error.contains(cause), "{error}");
 
         let copy = home.join("user/copy");
-        let command = error.split('`').nth(1).unwrap().replace("-u USER ", "");
+        let (_, advice) = error.split_once(&format!("{version} with")).unwrap();
+        let command = advice.split('`').nth(1).unwrap().replace("-u USER", &user.join(" "));
         let command = command.replace("NEW_DIR", copy.to_str().unwrap());
-        doveadm(&home, &settings, &Vec::from_iter(command.split(' ').skip(1)), "");
+        doveadm(&home, &settings, &Vec::from_iter(command.split_whitespace().skip(1)), "");
         assert_eq!(subjects(&copy), ["a"], "{command}");
     }
 }
