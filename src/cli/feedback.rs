@@ -12,17 +12,15 @@ use itertools::{Either, Itertools};
 use serde_json::json;
 
 use super::common::Common;
-use crate::clock::now;
 use crate::corpus::{self, Content, Label};
 use crate::daemon::feedback;
 use crate::drift::{self, Operator, Receipt};
 use crate::mail::MAX_MESSAGE_BYTES;
 use crate::mail::printable;
 use crate::pipeline::{RecordId, Setup};
-use crate::policy::Imprint;
-use crate::postmaster::waves;
+use crate::postmaster::waves::Labelling;
 use crate::postmaster::words::count;
-use crate::store::{Location, Store};
+use crate::store::Location;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,41 +51,23 @@ enum Route {
 struct Direct {
     operator: Operator,
     setup: Setup,
-    /// The messages that have got the label, for the rules to follow.
-    labelled: Vec<(RecordId, Imprint)>,
-    unimprinted: usize,
+    labelling: Labelling,
 }
 
 impl Direct {
-    fn submit(&mut self, label: Label, input: &[u8]) -> Result<Receipt> {
-        let receipt = self.operator.feedback(input, label, &self.setup)?;
-        if let Some(id) = RecordId::find(input).filter(|_| receipt.is_accepted()) {
-            let stored = self.operator.run(async |store| store.record(id).await)?;
-            let read = || input.contains(&b':').then(|| self.setup.imprint_of(input));
-            match stored.and_then(|record| record.imprint).or_else(read) {
-                Some(imprint) => self.labelled.push((id, imprint)),
-                None => self.unimprinted += 1,
-            }
-        }
-        Ok(receipt)
-    }
-
     /// What it says goes to standard error, since scripts read the receipts.
     fn follow(mut self, label: Label) -> Result<()> {
-        let (labelled, settings) = (&self.labelled, &self.setup.settings.rules);
-        if label == Label::Phish && self.unimprinted > 0 {
+        let (labelled, settings) = (&self.labelling.imprinted, &self.setup.settings.rules);
+        if label == Label::Phish && self.labelling.unimprinted > 0 {
             eprintln!(
                 "Copies of {} cannot be known: the history lacks them. Give the delivered file.",
-                count(self.unimprinted, "message")
+                count(self.labelling.unimprinted, "message")
             );
         }
         if labelled.is_empty() {
             return Ok(());
         }
-        let follow = async |store: &mut Store| {
-            waves::follow_label(store, label, labelled, settings, now()).await
-        };
-        let (added, removed) = self.operator.run(follow)?;
+        let (added, removed) = self.labelling.follow(&mut self.operator, settings)?;
         match (label, &added[..]) {
             (Label::Phish, []) => eprintln!(
                 "Copies cannot be told from genuine mail: it has no unfamiliar link, number, attachment or reply address."
@@ -131,13 +111,13 @@ impl Route {
         }
         let operator = Operator::labelling(&settings)?;
         let setup = Setup::load(settings)?;
-        Ok(Self::Store(Box::new(Direct { operator, setup, labelled: Vec::new(), unimprinted: 0 })))
+        Ok(Self::Store(Box::new(Direct { operator, setup, labelling: Labelling::new(args.label) })))
     }
 
     fn submit(&mut self, label: Label, input: &[u8]) -> Result<Receipt> {
         match self {
             Self::Socket { path, user } => feedback::report(path, label, user, input),
-            Self::Store(direct) => direct.submit(label, input),
+            Self::Store(direct) => direct.labelling.add(&mut direct.operator, input, &direct.setup),
         }
     }
 }

@@ -17,7 +17,7 @@ use super::status::Status;
 use crate::clock::now;
 use crate::corpus::Label;
 use crate::detector::{Features, Model, Site};
-use crate::pipeline::{RecordId, Setup};
+use crate::pipeline::RecordId;
 use crate::senders::{Book, Lesson, Memory};
 use crate::settings::{MemorySettings, MonitorSettings, Settings};
 use crate::stats::percent::percent;
@@ -153,12 +153,17 @@ impl Operator {
         self.run(async |store| snapshot.restore(store).await)
     }
 
-    /// Labels `input`, a delivered message or an id.
-    pub fn feedback(&mut self, input: &[u8], label: Label, setup: &Setup) -> Result<Receipt> {
-        let submission = Submission { id: RecordId::find(input), label, by: Labeller::Operator };
+    /// `features` reads the message, and is called only if the store wants them.
+    pub fn feedback(
+        &mut self,
+        id: Option<RecordId>,
+        label: Label,
+        features: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Result<Receipt> {
+        let submission = Submission { id, label, by: Labeller::Operator };
         let is_wanted = self.run(async |store| submission.wants_features(store, now()).await);
         let is_wanted = is_wanted.context("the label was not recorded")?;
-        self.label(&submission, is_wanted.then(|| setup.features_of(input)).flatten())
+        self.label(&submission, is_wanted.then(features).flatten())
     }
 
     fn label(&mut self, submission: &Submission, features: Option<Vec<u8>>) -> Result<Receipt> {

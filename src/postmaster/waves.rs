@@ -8,9 +8,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::scope::Scope;
-use crate::clock::DAY;
+use crate::clock::{DAY, now};
 use crate::corpus::{Label, campaigns};
-use crate::pipeline::RecordId;
+use crate::drift::{Operator, Receipt};
+use crate::pipeline::{RecordId, Setup};
 use crate::policy::{Effect, Imprint, Pattern, Rule};
 use crate::settings::RuleSettings;
 use crate::store::{Glimpse, Report, Search, Store, StoredRecord};
@@ -219,31 +220,62 @@ pub async fn awaiting(
     Ok(groups(store.reported_glimpses(since).await?).into_iter().filter_map(awaits).collect())
 }
 
-/// Makes the rules follow the operator's label for these messages. A lure gets a rule that flags its
-/// copies. Ham ends each rule that would flag it. Gives the rules that were added, and those removed.
-pub async fn follow_label(
-    store: &mut Store,
+/// The operator's label for some messages, and then the rules that follow from it.
+pub struct Labelling {
     label: Label,
-    messages: &[(RecordId, Imprint)],
-    settings: &RuleSettings,
-    now: i64,
-) -> Result<(Vec<Rule>, Vec<Rule>)> {
-    let lures =
-        messages.iter().filter(|(_, own)| label == Label::Phish && own.keys().next().is_some());
-    let rule = |(id, imprint): &(RecordId, Imprint)| {
-        let pattern = Pattern::Lure { id: id.to_string(), imprint: Box::new(imprint.clone()) };
-        Rule {
-            expires: Some(now + i64::from(settings.wave_days) * DAY),
-            ..Rule::new(Effect::Wave, pattern, now)
+    /// The messages that have got it.
+    pub imprinted: Vec<(RecordId, Imprint)>,
+    /// Those of which there was only an id that the history lacks.
+    pub unimprinted: usize,
+}
+
+impl Labelling {
+    pub fn new(label: Label) -> Self {
+        Self { label, imprinted: Vec::new(), unimprinted: 0 }
+    }
+
+    /// Labels `input`, a delivered message or an id.
+    pub fn add(&mut self, operator: &mut Operator, input: &[u8], setup: &Setup) -> Result<Receipt> {
+        let id = RecordId::find(input);
+        let receipt = operator.feedback(id, self.label, || setup.features_of(input))?;
+        if let Some(id) = id.filter(|_| receipt.is_accepted()) {
+            let stored = operator.run(async |store| store.record(id).await)?;
+            let read = || input.contains(&b':').then(|| setup.imprint_of(input));
+            match stored.and_then(|record| record.imprint).or_else(read) {
+                Some(imprint) => self.imprinted.push((id, imprint)),
+                None => self.unimprinted += 1,
+            }
         }
-    };
-    let ids: HashSet<_> = messages.iter().map(|(id, _)| id.to_string()).collect();
-    let is_gone = |rule: &Rule| match &rule.pattern {
-        Pattern::Lure { id, imprint } => {
-            ids.contains(id)
-                || label == Label::Ham && messages.iter().any(|(_, own)| own.is_copy_of(imprint))
-        }
-        _ => false,
-    };
-    store.change_rules(lures.unique_by(|(id, _)| *id).map(rule).collect(), is_gone).await
+        Ok(receipt)
+    }
+
+    /// A lure gets a rule that flags its copies. Ham ends each rule that would flag it. Gives the rules that
+    /// were added, and those removed.
+    pub fn follow(
+        &self,
+        operator: &mut Operator,
+        settings: &RuleSettings,
+    ) -> Result<(Vec<Rule>, Vec<Rule>)> {
+        let (label, messages, now) = (self.label, &self.imprinted, now());
+        let lures =
+            messages.iter().filter(|(_, own)| label == Label::Phish && own.keys().next().is_some());
+        let rule = |(id, imprint): &(RecordId, Imprint)| {
+            let pattern = Pattern::Lure { id: id.to_string(), imprint: Box::new(imprint.clone()) };
+            Rule {
+                expires: Some(now + i64::from(settings.wave_days) * DAY),
+                ..Rule::new(Effect::Wave, pattern, now)
+            }
+        };
+        let ids: HashSet<_> = messages.iter().map(|(id, _)| id.to_string()).collect();
+        let is_gone = |rule: &Rule| match &rule.pattern {
+            Pattern::Lure { id, imprint } => {
+                ids.contains(id)
+                    || label == Label::Ham
+                        && messages.iter().any(|(_, own)| own.is_copy_of(imprint))
+            }
+            _ => false,
+        };
+        let added = lures.unique_by(|(id, _)| *id).map(rule).collect();
+        operator.run(async |store| store.change_rules(added, is_gone).await)
+    }
 }

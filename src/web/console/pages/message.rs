@@ -4,13 +4,13 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::clock::{local_date, local_time, now};
+use crate::clock::{local_date, local_time};
 use crate::corpus::Label;
 use crate::detector::{Model, Score};
 use crate::drift::parse_label;
 use crate::pipeline::Summary;
 use crate::postmaster::undo::{RuleChange, Undo};
-use crate::postmaster::waves;
+use crate::postmaster::waves::Labelling;
 use crate::postmaster::words::{self, count, few};
 use crate::settings::Action;
 use crate::store::{Deed, Needle, Search, StoredRecord};
@@ -193,15 +193,12 @@ pub fn labels(
 }
 
 pub fn label(visit: &mut Visit<'_>) -> Result<Reply> {
-    let (record, label, setup) =
-        (visit.record()?, parse_label(visit.field("label"))?, visit.setup.clone());
-    let (id, snapshot) = (record.id, visit.store.snapshot(vec![(record.id, None)], label)?);
-    let receipt = visit.store.feedback(id.to_string().as_bytes(), label, &setup)?;
+    let (id, label) = (visit.record()?.id, parse_label(visit.field("label"))?);
+    let (snapshot, mut labelling) =
+        (visit.store.snapshot(vec![(id, None)], label)?, Labelling::new(label));
+    let receipt = labelling.add(&mut visit.store, id.to_string().as_bytes(), &visit.setup)?;
     ensure!(receipt.is_accepted(), "The monitor no longer knows this message");
-    let lures = Vec::from_iter(record.imprint.map(|imprint| (id, imprint)));
-    let (added, removed) = visit.store.run(async |store| {
-        waves::follow_label(store, label, &lures, &setup.settings.rules, now()).await
-    })?;
+    let (added, removed) = labelling.follow(&mut visit.store, &visit.setup.settings.rules)?;
     let outcome = match (label, added.first()) {
         (Label::Phish, Some(rule)) => format!("; rule {} flags later copies", rule.number),
         (Label::Phish, None) => {
