@@ -7,17 +7,25 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::stats::band::Band;
 
 pub fn document(title: &str, body: Markup) -> String {
+    let policy = html! {
+        meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+    };
+    skeleton(title, include_str!("page.css"), policy, html! { main { h1 { (title) } (body) } })
+}
+
+/// Any whole page, with its style inline.
+pub fn skeleton(title: &str, style: &str, head: Markup, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                (head)
                 title { (title) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (PreEscaped(style)) }
             }
-            body { main { h1 { (title) } (body) } }
+            body { (body) }
         }
     };
     page.into_string()

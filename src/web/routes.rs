@@ -21,10 +21,10 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::console::{self, Desk};
+use super::page::POLICY;
 use super::service::Service;
 use crate::bounded_accept;
 
-const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const CONNECTIONS: usize = 64;
 const TIME_TO_ASK: Duration = Duration::from_secs(10);
 /// The life of a connection, which carries one request. An action goes on after that.
@@ -97,7 +97,7 @@ fn routes(service: Arc<dyn Service>) -> Router {
 
 async fn page(State(service): State<Arc<dyn Service>>) -> impl IntoResponse {
     (
-        [(CONTENT_SECURITY_POLICY, PAGE_POLICY), (CACHE_CONTROL, "no-store")],
+        [(CONTENT_SECURITY_POLICY, POLICY), (CACHE_CONTROL, "no-store")],
         Html(service.status().html()),
     )
 }

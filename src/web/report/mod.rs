@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::mail_text::mail;
-use super::page::{document, figures};
+use super::page::{POLICY, document, figures};
 use crate::clock::{local_date, local_time};
 use crate::postmaster::report::{Counts, Rank, Report};
 use crate::stats::percent::percent;
@@ -15,9 +15,7 @@ use crate::stats::percent::percent;
 impl Report {
     pub fn html(&self) -> String {
         let title = format!("phishd report, {}", self.period());
-        let policy = html! {
-            meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-        };
+        let policy = html! { meta http-equiv="Content-Security-Policy" content=(POLICY); };
         let body = html! {
             h1 { (title) }
             (self.sections())

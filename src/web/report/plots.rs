@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::postmaster::report::{Counts, Rate};
@@ -14,7 +13,7 @@ const DECADES: i32 = 4;
 
 /// With commas between the thousands.
 pub fn grouped(number: i64) -> String {
-    number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+    indicatif::HumanCount(number.cast_unsigned()).to_string()
 }
 
 pub fn days(
