@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::acquaintance::Acquaintance;
 use super::authors::Byline;
 use super::background::Background;
-use super::knowledge::{BrandId, Cue, HostKind, Knowledge, Standing, Topic};
+use super::knowledge::{BrandId, Cue, HostKind, Knowledge, List, Meaning, Role, Standing, Topic};
 use super::party::{Parties, Party};
 use super::passage::Passage;
 use super::site::Site;
@@ -145,9 +145,7 @@ impl<'a> Facts<'a> {
     fn has_pretext(&self) -> bool {
         let is_throwaway =
             |sender: &Party| sender.is_hosted || sender.standing == Some(Standing::Abused);
-        let mut topics =
-            [&self.name, &self.subject, &self.lead].into_iter().flat_map(Passage::topics);
-        topics.any(|topic| !PRINTED_MATTER.contains(&topic))
+        self.topics().any(|topic| !PRINTED_MATTER.contains(&topic))
             || self.name.brands().chain(self.subject.brands()).any(|brand| !self.is_sent_by(brand))
             || self.sender.as_deref().is_none_or(is_throwaway)
     }
@@ -231,6 +229,25 @@ impl<'a> Facts<'a> {
             .iter()
             .map(|passage| passage.on(topic).count())
             .sum()
+    }
+
+    /// What those three speak of, once for each phrase.
+    pub fn topics(&self) -> impl Iterator<Item = Topic> {
+        [&self.name, &self.subject, &self.lead].into_iter().flat_map(Passage::topics)
+    }
+
+    /// How many of a footer's phrases stand at the top and the end of the text.
+    pub fn footers(&self) -> usize {
+        self.top().on(Topic::Footer).chain(self.tail.on(Topic::Footer)).count()
+    }
+
+    /// Whether the sender's name is like "Ann via Some List".
+    pub fn is_via(&self) -> bool {
+        self.name.words.iter().any(|(word, _)| self.knowledge.words.has(List::Via, word))
+    }
+
+    pub fn is_named_as_staff(&self) -> bool {
+        self.name.phrases.iter().any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator))
     }
 
     pub fn is_about_account(&self) -> bool {

@@ -6,7 +6,6 @@ use super::acquaintance::{Contact, Practice};
 use super::facts::Facts;
 use super::knowledge::Topic;
 use super::names::brands_in_name;
-use super::passage::Passage;
 use super::targets::{Place, Target};
 use crate::mail::{Format, NUMBER};
 
@@ -41,8 +40,8 @@ pub fn of<'a>(
     // Behind a click counter or in a file, only its wording shows that a message is not the usual one.
     let leads_home = facts.main_target().is_some_and(|main| main.place == Place::Home)
         && message.attachments.is_empty();
-    let topics = [&facts.name, &facts.subject, &facts.lead].into_iter().flat_map(Passage::topics);
-    let topics = topics
+    let topics = facts
+        .topics()
         .filter(move |topic| BY_HAND.contains(topic) || (topic.is_lure() && !leads_home))
         .map(|topic| format!("{topic:?}"));
     let brands = facts.from.iter().flat_map(|from| brands_in_name(&from.name, knowledge));

@@ -108,10 +108,10 @@ impl Outline {
 
     fn add_sender(&mut self, traits: &Traits, facts: &Facts<'_>) {
         let Traits { sender, reply_to, habits, .. } = traits;
-        let is_listed = |party: &Party| party.is_known() && !party.is_free_mail();
+
         if self.sender.is_empty() {
             self.sender.clone_from(&sender.identity);
-            self.is_from_listed = facts.sender.as_deref().is_some_and(is_listed);
+            self.is_from_listed = facts.sender.as_deref().is_some_and(Party::is_known_firm);
         }
         let is_own = facts.from.iter().any(|from| facts.site.owns(from.domain()));
         self.push(
@@ -121,7 +121,7 @@ impl Outline {
             is_own || self.is_from_listed,
         );
         for reply in reply_to {
-            let is_listed = is_listed(&facts.parties.of_address(&reply.address));
+            let is_listed = facts.parties.of_address(&reply.address).is_known_firm();
             self.push(Means::Reply, &reply.address, Some(&reply.identity), is_listed);
         }
         for (practice, number) in habits {

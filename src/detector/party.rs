@@ -160,6 +160,16 @@ impl Party {
         is_listed && !self.is_hosted
     }
 
+    /// Whether it is known, and for more than free mailboxes.
+    pub fn is_known_firm(&self) -> bool {
+        self.is_known() && !self.is_free_mail()
+    }
+
+    /// Whether its name is its user's, and not lent by a provider of free mail or hosting.
+    pub fn has_own_domain(&self) -> bool {
+        !self.is_free_mail() && !self.is_tenant()
+    }
+
     /// Whether it is a provider of free hosting itself, such as `www.` or its mail hosts, not a tenant.
     pub fn is_provider(&self) -> bool {
         self.has_providers_labels && domain::organisation(&self.host) == self.domain()

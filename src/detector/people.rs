@@ -11,7 +11,7 @@ const MIN_MISSPELT: usize = 6;
 
 /// How closely a display name follows a person's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Likeness {
+pub enum Resemblance {
     /// By an initial or a slip of spelling, or without a title, a middle name or the spaces.
     Near,
     /// It holds every word.
@@ -43,9 +43,9 @@ impl PersonName {
         Self { words: folded.words().map(loose).collect(), ends }
     }
 
-    pub fn likeness(&self, shown: &ShownName) -> Option<Likeness> {
+    pub fn resemblance(&self, shown: &ShownName) -> Option<Resemblance> {
         if !self.words.is_empty() && self.words.iter().all(|word| shown.words.contains(word)) {
-            return Some(Likeness::Whole);
+            return Some(Resemblance::Whole);
         }
         let (given, family) = self.ends.as_ref()?;
         let is_middle = |word: &&str| {
@@ -73,7 +73,7 @@ impl PersonName {
             [first, middle, last] if middle.len() == 1 => are_names(first, last),
             _ => false,
         };
-        is_near.then_some(Likeness::Near)
+        is_near.then_some(Resemblance::Near)
     }
 }
 
@@ -109,16 +109,16 @@ mod tests {
     use super::*;
     use crate::detector::knowledge::Knowledge;
 
-    fn likeness(person: &str, shown: &str) -> Option<Likeness> {
+    fn resemblance(person: &str, shown: &str) -> Option<Resemblance> {
         let (knowledge, shown) = (Knowledge::built_in(), fold(shown));
         let shown = ShownName::new(&Passage::new(&shown, &knowledge), &knowledge.words);
-        PersonName::new(person, &knowledge.words).likeness(&shown)
+        PersonName::new(person, &knowledge.words).resemblance(&shown)
     }
 
     #[test]
     fn a_name_is_known_in_the_forms_that_a_reader_takes_for_it() {
         for shown in ["Hale, Martin", "Dr. Martin J. Hale (CEO)", "M\u{430}rtin HaIe"] {
-            assert_eq!(likeness("Martin Hale", shown), Some(Likeness::Whole), "{shown}");
+            assert_eq!(resemblance("Martin Hale", shown), Some(Resemblance::Whole), "{shown}");
         }
         for person in ["Martin Hale", "Dr Martin J. Hale", "Martin James Hale", "Hale, Martin"] {
             for shown in [
@@ -131,10 +131,14 @@ mod tests {
                 "Marten Hale (office)",
                 "Martin Halle",
             ] {
-                assert_eq!(likeness(person, shown), Some(Likeness::Near), "{person}: {shown}");
+                assert_eq!(
+                    resemblance(person, shown),
+                    Some(Resemblance::Near),
+                    "{person}: {shown}"
+                );
             }
         }
-        assert_eq!(likeness("Dr Martin J. Hale", "Martin Hale"), Some(Likeness::Near));
+        assert_eq!(resemblance("Dr Martin J. Hale", "Martin Hale"), Some(Resemblance::Near));
     }
 
     #[test]
@@ -142,10 +146,10 @@ mod tests {
         for shown in
             ["", "Hale", "Martin Hall", "Martina Hale", "Mary M. Hale", "J. Hale", "Matrin Halle"]
         {
-            assert_eq!(likeness("Martin Hale", shown), None, "{shown}");
+            assert_eq!(resemblance("Martin Hale", shown), None, "{shown}");
         }
-        assert_eq!(likeness("Chief Financial Officer", "Chief Technical Officer"), None);
-        assert_eq!(likeness("王小明", "王明"), None);
-        assert_eq!(likeness("", "Martin Hale"), None);
+        assert_eq!(resemblance("Chief Financial Officer", "Chief Technical Officer"), None);
+        assert_eq!(resemblance("王小明", "王明"), None);
+        assert_eq!(resemblance("", "Martin Hale"), None);
     }
 }

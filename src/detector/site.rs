@@ -8,7 +8,7 @@ use anyhow::ensure;
 
 use super::knowledge::Knowledge;
 use super::passage::Passage;
-use super::people::{Likeness, PersonName, ShownName};
+use super::people::{PersonName, Resemblance, ShownName};
 use crate::mail::{Arrival, Authentication, Headers, MAX_MESSAGE_BYTES, Message, domain};
 use crate::settings::{DomainSettings, Person, SiteSettings};
 
@@ -40,16 +40,16 @@ impl Tenant {
 
 impl Default for Site {
     fn default() -> Self {
-        Self {
-            settings: SiteSettings::default(),
-            knowledge: Knowledge::built_in(),
-            names: Vec::new(),
-            tenants: Arc::default(),
-        }
+        Self::bare(Knowledge::built_in())
     }
 }
 
 impl Site {
+    fn bare(knowledge: Arc<Knowledge>) -> Self {
+        let (settings, names, tenants) = Default::default();
+        Self { settings, knowledge, names, tenants }
+    }
+
     pub fn new(settings: &SiteSettings) -> anyhow::Result<Self> {
         let mut settings = settings.clone();
         for name in settings.domains.iter_mut().chain(&mut settings.third_parties) {
@@ -66,12 +66,7 @@ impl Site {
             None => Knowledge::built_in(),
         };
         let Tenant { people, names } = Tenant::of(&settings.people, &knowledge);
-        Ok(Self {
-            settings: SiteSettings { people, ..settings },
-            knowledge,
-            names,
-            ..Self::default()
-        })
+        Ok(Self { settings: SiteSettings { people, ..settings }, names, ..Self::bare(knowledge) })
     }
 
     pub fn with_domains(self, domains: &[DomainSettings]) -> Self {
@@ -105,7 +100,7 @@ impl Site {
 
     /// Another site with the same knowledge, such as gets this one's mail.
     pub fn elsewhere(&self) -> Self {
-        Self { knowledge: self.knowledge.clone(), ..Self::default() }
+        Self::bare(self.knowledge.clone())
     }
 
     /// A hash that changes whenever the operator changes what a score depends on.
@@ -128,9 +123,9 @@ impl Site {
     }
 
     /// How closely `name` follows that of any of the site's people.
-    pub(super) fn likeness(&self, name: &Passage<'_>) -> Option<Likeness> {
+    pub(super) fn resemblance(&self, name: &Passage<'_>) -> Option<Resemblance> {
         let shown = ShownName::new(name, &self.knowledge.words);
-        self.names.iter().filter_map(|person| person.likeness(&shown)).max()
+        self.names.iter().filter_map(|person| person.resemblance(&shown)).max()
     }
 
     /// Whether a decoded subject marks its message as a forward, in any language of `words.txt`.

@@ -72,7 +72,7 @@ impl Sending<'_> {
 
     /// The sender, if it has a domain of its own that authentication does not disown.
     fn owner(&self) -> Option<Owner<'_>> {
-        let party = self.sender.filter(|sender| !sender.is_free_mail() && !sender.is_tenant())?;
+        let party = self.sender.filter(|sender| sender.has_own_domain())?;
         let is_forged = party.is_known() && self.authentication.alignment == Alignment::Unaligned;
         (!is_forged).then_some(Owner { party, name: self.name, words: &self.site.knowledge.words })
     }

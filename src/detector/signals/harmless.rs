@@ -24,9 +24,7 @@ const STORIES: [Topic; 4] =
 const BY_HAND: [Topic; 4] = [Topic::Call, Topic::Reply, Topic::Scan, Topic::UpdateDetails];
 
 fn observe(facts: &Facts<'_>, conclusions: &Conclusions<'_>, found: &mut Notes) {
-    let is_ordinary = |sender: &Party| {
-        (!sender.is_free_mail() && !sender.is_tenant()) || facts.is_from_own_person()
-    };
+    let is_ordinary = |sender: &Party| sender.has_own_domain() || facts.is_from_own_person();
     let is_story = STORIES.into_iter().any(|topic| facts.mentions(topic) > 1);
     if conclusions.has_means_to_collect(facts)
         || is_story

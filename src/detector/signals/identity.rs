@@ -5,7 +5,6 @@ use super::conclusions::{Agency, Conclusions, is_named_in_text};
 use super::family::signals;
 use super::notes::Notes;
 use crate::detector::facts::Facts;
-use crate::detector::knowledge::{Meaning, Role};
 use crate::detector::names::{host_in, names};
 use crate::detector::targets::Place;
 use crate::mail::{Link, Mailbox, Origin};
@@ -30,8 +29,7 @@ fn observe(facts: &Facts<'_>, conclusions: &Conclusions<'_>, found: &mut Notes) 
     found.measure(NAME_MATCHES_DOMAIN, f32::from(naming.is_credited_for_name), "");
     found.measure(TEXT_NAMES_SENDER, f32::from(naming.is_credited_for_text), "");
     let is_known = facts.sender.as_deref().is_some_and(|sender| {
-        (sender.is_known() && !sender.is_free_mail())
-            || (facts.site.owns(&sender.host) && !facts.leads_away())
+        sender.is_known_firm() || (facts.site.owns(&sender.host) && !facts.leads_away())
     });
     if naming.mentions_domain || is_known || facts.is_from_own_person() {
         return;
@@ -71,16 +69,12 @@ fn borrowed_roles(facts: &Facts<'_>, from: &Mailbox, found: &mut Notes) {
             );
         }
     }
-    let is_administrator = facts
-        .name
-        .phrases
-        .iter()
-        .any(|(meaning, _)| *meaning == Meaning::Role(Role::Administrator));
+
     let is_entitled = facts
         .sender
         .as_deref()
         .is_some_and(|sender| facts.site.owns(&sender.host) || !sender.brands.is_empty());
-    if is_administrator && !is_entitled && !facts.message.is_report {
+    if facts.is_named_as_staff() && !is_entitled && !facts.message.is_report {
         found.flag(
             ADMINISTRATOR_NAME,
             format_args!("claims to be your administrator or staff, sent from {origin}"),

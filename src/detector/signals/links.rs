@@ -189,7 +189,7 @@ fn trimmings(facts: &Facts<'_>, owns_its_name: bool, found: &mut Notes) {
         let is_home = facts.senders().any(|sender| sender.is_related(&party));
         found.measure(IMAGES_FROM_HOME, f32::from(is_home && is_earned), "");
     }
-    let footer = facts.top().on(Topic::Footer).count() + facts.tail.on(Topic::Footer).count();
+    let footer = facts.footers();
     found.measure(FULL_FOOTER, f32::from(is_earned) * footer.saturating_sub(1) as f32 / 3.0, "");
 }
 

@@ -6,7 +6,7 @@ use super::conclusions::Conclusions;
 use super::family::signals;
 use super::notes::Notes;
 use crate::detector::facts::Facts;
-use crate::detector::knowledge::{HostKind, Topic};
+use crate::detector::knowledge::HostKind;
 use crate::detector::targets::{Place, Target};
 use crate::mail::{Limit, Link};
 
@@ -55,9 +55,8 @@ fn observe(facts: &Facts<'_>, _: &Conclusions<'_>, found: &mut Notes) {
             message.links.iter().filter(is_own).map(|link| &link.url).unique().take(10).count();
         // A short notice has few links, and words at its button that read like any lure's.
         let stays = |main: &Target| matches!(main.place, Place::Home | Place::Tracker);
-        let has_footer =
-            facts.top().on(Topic::Footer).chain(facts.tail.on(Topic::Footer)).count() > 0;
-        let least = if has_footer && facts.main_target().is_some_and(stays) { 6 } else { 2 };
+        let least =
+            if facts.footers() > 0 && facts.main_target().is_some_and(stays) { 6 } else { 2 };
         found.measure(EXCERPT, (links.max(least) - 1) as f32 / 9.0, "");
     }
     // A forged report gains nothing by this: its lure needs a link.

@@ -5,7 +5,7 @@
 
 use super::claims::Claims;
 use crate::detector::facts::Facts;
-use crate::detector::knowledge::{List, Meaning, Role, Standing, Topic};
+use crate::detector::knowledge::{List, Standing, Topic};
 use crate::detector::party::Party;
 use crate::detector::targets::Place;
 use crate::mail::Mailbox;
@@ -25,11 +25,11 @@ const STORIES: [Topic; 5] =
 
 pub(super) fn of(facts: &Facts<'_>, claims: &Claims) -> Option<Agency> {
     let ([from], Some(sender)) = (facts.from, facts.sender.as_deref()) else { return None };
-    let is_staff = |(meaning, _): &(Meaning, _)| *meaning == Meaning::Role(Role::Administrator);
+
     if !is_established(facts, sender)
         || facts.leads_away()
         || claims.in_address.is_some()
-        || facts.name.phrases.iter().any(is_staff)
+        || facts.is_named_as_staff()
         || STORIES.into_iter().map(|topic| facts.mentions(topic)).sum::<usize>() > 1
     {
         return None;

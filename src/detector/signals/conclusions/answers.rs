@@ -68,11 +68,11 @@ fn diversion(facts: &Facts<'_>, from: &Mailbox, reply: &Mailbox) -> Option<Rc<Pa
     if is_list(headers, from) || facts.site.owns(&party.host) || facts.site.lists(&reply.address) {
         return None;
     }
-    let is_known = |sender: &Party| sender.is_known() && !sender.is_free_mail();
+
     let is_excused = !party.is_free_mail()
         && (is_list(headers, reply)
             || facts.senders().any(|sender| sender.is_related(&party))
-            || facts.sender.as_deref().is_some_and(is_known));
+            || facts.sender.as_deref().is_some_and(Party::is_known_firm));
     (!is_excused).then_some(party)
 }
 

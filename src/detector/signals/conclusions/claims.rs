@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::detector::facts::Facts;
-use crate::detector::knowledge::{BrandId, HostKind, List, Standing};
+use crate::detector::knowledge::{BrandId, HostKind, Standing};
 use crate::detector::names::{brand_in_host, brands_in_name};
 use crate::detector::party::Party;
 use crate::mail::Mailbox;
@@ -82,7 +82,7 @@ fn spoken(facts: &Facts<'_>, from: &Mailbox) -> Claims {
         named.first().copied().filter(|_| !named.iter().any(|&brand| facts.is_sent_by(brand)))
     };
     // A forwarded header is only text, and excuses nothing in the forwarder's own name.
-    let is_via = facts.name.words.iter().any(|(word, _)| knowledge.words.has(List::Via, word));
+    let is_via = facts.is_via();
     let is_own = |brand: &BrandId| {
         facts.is_sent_by(*brand)
             && (is_via

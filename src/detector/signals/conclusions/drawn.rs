@@ -55,11 +55,15 @@ impl<'a> Conclusions<'a> {
             || self.claims.route == Some(Route::Home)
     }
 
+    pub fn has_risky_file(&self) -> bool {
+        self.hazards.iter().any(|hazard| hazard.may_run())
+    }
+
     /// Whether it asks the reader for something that a thief could collect: to follow a link, open
     /// a risky file, pay, call or do a favour.
     pub fn asks_for_something(&self, facts: &Facts<'_>) -> bool {
         asks_to_follow(facts)
-            || self.hazards.iter().any(|hazard| hazard.may_run())
+            || self.has_risky_file()
             || facts.mentions(Topic::SignIn) + facts.mentions(Topic::UpdateDetails) > 0
             || asks_for_money(facts)
             || asks_to_call(facts)
@@ -87,6 +91,6 @@ impl<'a> Conclusions<'a> {
             || facts.sender.as_deref().is_some_and(Party::is_cheap_name)
             || self.answers.are_suspect(self.agency.is_some())
             || self.schemes.are_present()
-            || self.hazards.iter().any(|hazard| hazard.may_run())
+            || self.has_risky_file()
     }
 }

@@ -30,8 +30,7 @@ impl Naming {
             .collect();
         let letters: String =
             name.words.iter().filter_map(|(word, _)| word.chars().next()).collect();
-        let owners =
-            || facts.senders().filter(|sender| !sender.is_free_mail() && !sender.is_tenant());
+        let owners = || facts.senders().filter(|sender| sender.has_own_domain());
         let in_name = owners().any(|owner| {
             let label = owner.apparent_label().replace('-', "");
             (label.len() >= 3 && (squashed.contains(&label) || initials.contains(&label)))

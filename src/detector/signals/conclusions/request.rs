@@ -92,8 +92,7 @@ impl Request {
             offers_something,
             is_pointing,
             is_bait: is_pointing || offers_something && wants_sign_in,
-            is_risky: conclusions.hazards.iter().any(|hazard| hazard.may_run())
-                || offered().any(is_doubtful),
+            is_risky: conclusions.has_risky_file() || offered().any(is_doubtful),
             hints: own.words.len() <= LEAD_WORDS / 3
                 && (cues(Cue::Money) + cues(Cue::Bank) > 0
                     || is_asking && (cues(Cue::Errand) > 0 || says(&[Topic::Call]))),

@@ -6,7 +6,7 @@ use super::naming::Naming;
 use crate::detector::facts::Facts;
 use crate::detector::knowledge::{Cue, Topic};
 use crate::detector::passage::Passage;
-use crate::detector::people::Likeness;
+use crate::detector::people::Resemblance;
 use crate::detector::quotation;
 use crate::detector::targets::Place;
 use crate::mail::Mailbox;
@@ -95,8 +95,8 @@ fn is_callback(facts: &Facts<'_>, naming: &Naming, answers: &Answers) -> bool {
 /// A real buyer names the goods. This one speaks of "your products" and of terms of trade.
 fn blind_order(facts: &Facts<'_>, naming: &Naming) -> f32 {
     let (orders, trade) = (facts.cues(Cue::Order), facts.cues(Cue::Trade));
-    let footers = facts.top().on(Topic::Footer).chain(facts.tail.on(Topic::Footer));
-    if orders == 0 || trade == 0 || (naming.mentions_domain && footers.count() > 1) {
+
+    if orders == 0 || trade == 0 || (naming.mentions_domain && facts.footers() > 1) {
         return 0.0;
     }
     let parts = orders.min(2) + trade.min(4) + facts.mentions(Topic::GenericGreeting).min(1);
@@ -115,10 +115,10 @@ fn quotes_an_approval(facts: &Facts<'_>) -> bool {
     };
     let is_colleague = |author: &Mailbox| {
         let name = fold_words(&author.name, 12);
-        let likeness = facts.site.likeness(&Passage::new(&name, facts.knowledge));
+        let resemblance = facts.site.resemblance(&Passage::new(&name, facts.knowledge));
         // Readers know what they wrote themselves.
         readers.iter().all(|to| to.address != author.address)
-            && (is_readers_domain(author.domain()) || likeness == Some(Likeness::Whole))
+            && (is_readers_domain(author.domain()) || resemblance == Some(Resemblance::Whole))
     };
     let approves = |(author, letter): (Mailbox, &str)| {
         let letter = fold_words(letter, QUOTED_WORDS);
