@@ -8,12 +8,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::common::{Common, shell_word};
-use super::labelled;
+use super::labelled::{self, Mail};
 use super::verify::Verify;
-use crate::corpus::Label;
 use crate::detector::Features;
 use crate::drift::{self, Diagnosis, Goal, Remedy, Sources};
-use crate::fitting::dataset::{self, Manifest, Source};
+use crate::fitting::dataset;
 use crate::mail::{json_line, printable};
 use crate::pipeline::Setup;
 use crate::postmaster::models;
@@ -63,13 +62,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn on_disk(args: &Args, setup: &Setup) -> Result<(Diagnosis, Sources, Goal)> {
-    let ham = args.ham.iter().map(|path| Source::given(path, Label::Ham));
-    let phish = args.phish.iter().map(|path| Source::given(path, Label::Phish));
-    let mut manifest = Manifest::default();
-    manifest.sources.extend(ham.chain(phish));
-    manifest.sources.iter().try_for_each(|source| setup.settings.allow_mail_at(source.path()))?;
-    args.verify.apply(&mut manifest, &setup.settings)?;
-    let (sample, goal) = (labelled::sample(&labelled::scores(&manifest, setup)?), Goal::of(setup));
+    let mail = Mail::given(&args.ham, &args.phish, args.verify);
+    let manifest = mail.manifest(&setup.settings)?;
+    let (sample, goal) = (
+        labelled::sample(&labelled::scores(&manifest, setup)?),
+        Goal::of(&setup.model, &setup.settings.monitor),
+    );
     let adapt = || {
         let samples =
             dataset::load(&manifest, |message| Features::of(message, &setup.site), || ())?;

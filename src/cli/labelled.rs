@@ -35,6 +35,10 @@ pub struct Mail {
 }
 
 impl Mail {
+    pub fn given(ham: &[PathBuf], phish: &[PathBuf], verify: Verify) -> Self {
+        Self { ham: ham.to_vec(), phish: phish.to_vec(), manifest: None, data: None, verify }
+    }
+
     pub fn manifest(&self, settings: &Settings) -> Result<Manifest> {
         let mut manifest = match &self.manifest {
             Some(path) => settings.touching(path, || Manifest::load(path, self.data.as_deref()))?,
@@ -43,7 +47,9 @@ impl Mail {
         manifest.sources.extend(self.ham.iter().map(|path| Source::given(path, Label::Ham)));
         manifest.sources.extend(self.phish.iter().map(|path| Source::given(path, Label::Phish)));
         manifest.sources.iter().try_for_each(|source| settings.allow_mail_at(source.path()))?;
-        self.verify.apply(&mut manifest, settings)?;
+        if let Some(offline) = self.verify.start(settings)? {
+            manifest.verify = Some(Box::new(move |raw| offline.verify(raw)));
+        }
         Ok(manifest)
     }
 }

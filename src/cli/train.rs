@@ -58,11 +58,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let stored =
                 args.stored.then(|| Operator::reading(&settings)?.stored(&site)).transpose()?;
             let samples = dataset::without_tests(&manifest, samples);
-            let target = args
-                .product
-                .target
-                .or(settings.monitor.target_fpr)
-                .unwrap_or(base.calibration().target_fpr);
+            let target =
+                args.product.target.unwrap_or(drift::Goal::of(base, &settings.monitor).target);
             adapt(out, base, samples, stored.as_ref(), target, &settings)?
         }
         None => {

@@ -3,11 +3,10 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::fitting::dataset::Manifest;
 use crate::senders::{Offline, Pulse};
 use crate::settings::Settings;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Copy)]
 pub struct Verify {
     /// Check DKIM and DMARC, with look-ups in the DNS
     #[arg(long)]
@@ -22,12 +21,5 @@ impl Verify {
             eprintln!("phishd: no name server answers at {servers}, so results are unknown");
         }
         Ok(offline)
-    }
-
-    pub fn apply(&self, manifest: &mut Manifest, settings: &Settings) -> Result<()> {
-        if let Some(offline) = self.start(settings)? {
-            manifest.verify = Some(Box::new(move |raw| offline.verify(raw)));
-        }
-        Ok(())
     }
 }

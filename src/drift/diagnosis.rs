@@ -10,7 +10,8 @@ use strum::IntoStaticStr;
 use super::alarm::limit;
 use super::reading::window_size;
 use super::sample::{OWN_PHISH, Sample, highest};
-use crate::pipeline::Setup;
+use crate::detector::Model;
+use crate::settings::MonitorSettings;
 use crate::stats::interval::{Interval, Share, TAIL};
 use crate::stats::roc::weighted_auc;
 use crate::stats::threshold::Group;
@@ -33,9 +34,9 @@ pub struct Goal {
 }
 
 impl Goal {
-    pub fn of(setup: &Setup) -> Self {
-        let min_catch_rate = setup.settings.monitor.min_catch_rate;
-        Self { threshold: setup.model.threshold().get(), target: setup.target(), min_catch_rate }
+    pub fn of(model: &Model, settings: &MonitorSettings) -> Self {
+        let target = settings.target_fpr.unwrap_or(model.calibration().target_fpr);
+        Self { threshold: model.threshold().get(), target, min_catch_rate: settings.min_catch_rate }
     }
 }
 

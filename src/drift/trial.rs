@@ -96,8 +96,8 @@ pub(super) fn afresh(trials: &[Trial], judge: impl Fn(&Trial) -> Option<Trial>) 
     let mut follows_one = true;
     let fair = trials.iter().filter_map(|trial| {
         let judged = judge(trial);
-        let is_fair = std::mem::replace(&mut follows_one, judged.is_some())
-            || matches!(trial.evidence, Evidence::Audit | Evidence::Report);
+        let is_fair =
+            std::mem::replace(&mut follows_one, judged.is_some()) || trial.evidence.is_by_hand();
         judged.filter(|judged| is_fair || !judged.is_rescored)
     });
     fair.collect()

@@ -43,13 +43,7 @@ pub fn remedy(setup @ Setup { settings, model, site, .. }: &Setup) -> Result<Mod
 pub fn contrast(settings: &Settings, models: [&Model; 2]) -> Result<Contrast> {
     let has_store = !Location::of(settings).is_missing();
     let contrast = has_store.then(|| Operator::reading(settings)?.contrast(models)).transpose()?;
-    let target = settings.monitor.target_fpr.unwrap_or(models[0].calibration().target_fpr);
-    let goal = Goal {
-        threshold: models[0].threshold().get(),
-        target,
-        min_catch_rate: settings.monitor.min_catch_rate,
-    };
-    Ok(contrast.unwrap_or_default().concluded(models, goal))
+    Ok(contrast.unwrap_or_default().concluded(models, Goal::of(models[0], &settings.monitor)))
 }
 
 pub fn ensure_unpinned(settings: &Settings) -> Result<()> {
