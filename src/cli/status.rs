@@ -9,6 +9,7 @@ use console::{Style, style};
 use super::common::Common;
 use crate::clock::local_time;
 use crate::drift::{Operator, Reading, State, Status, Stretch};
+use crate::postmaster::words;
 use crate::stats::interval::Interval;
 use crate::stats::percent::{bounds, percent};
 use crate::store::Evidence;
@@ -117,7 +118,7 @@ fn print_site(out: &mut impl Write, Status { site, miss_rate, .. }: &Status) -> 
     let figure = |rate: Interval, of: &str, labels| match rate.estimate.is_nan() {
         true => "not known until the audit has labels".to_owned(),
         false => {
-            format!("{} ({}) of {of}, from {labels} labels", percent(rate.estimate), bounds(rate))
+            format!("{} of {of}, from {labels} labels", words::rate(rate))
         }
     };
     writeln!(out, "Site      {}", figure(site.fpr, "all legitimate mail is flagged", site.labels))?;

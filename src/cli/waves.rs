@@ -12,7 +12,7 @@ use crate::postmaster::history;
 use crate::postmaster::moment;
 use crate::postmaster::scope::Scope;
 use crate::postmaster::waves::{self, MAX_MEMBERS, Reports, Wave};
-use crate::postmaster::words::{count, few};
+use crate::postmaster::words::{count, few, wave_size};
 use crate::store::Blocking;
 
 #[derive(clap::Args)]
@@ -74,16 +74,12 @@ pub fn run(Args { id, since, limit, output }: Args) -> Result<ExitCode> {
 
 fn lines(wave: &Wave, most: usize) -> Vec<String> {
     let Wave { id, subject, senders, recipients, flagged, .. } = wave;
-    let messages = format!(
-        "{}{}",
-        if wave.has_more { "at least " } else { "" },
-        count(wave.messages, "message")
-    );
+
     let label = wave.label.as_ref().map(|label| format!(", labelled {label}")).unwrap_or_default();
-    let (people, reports) = (count(recipients.len(), "recipient"), count(wave.reports, "report"));
+    let (size, reports) = (wave_size(wave), count(wave.reports, "report"));
     vec![
         format!("{id}  {subject}"),
-        format!("    {messages} to {people}, {flagged} flagged, {reports}{label}"),
+        format!("    {size}, {flagged} flagged, {reports}{label}"),
         format!("    {} to {}", local_time(wave.first), local_time(wave.last)),
         format!("    from {}", few(senders, most)),
         format!("    to {}", few(recipients, most)),

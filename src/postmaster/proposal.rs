@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::rules::is_outside;
+use super::rules::{is_outside, writes_for_customers};
 use crate::detector::is_named_after;
 use crate::mail::{Dmarc, domain};
 use crate::pipeline::{Setup, Summary};
@@ -36,8 +36,7 @@ fn sender(record: &StoredRecord) -> Result<(Who, &Summary)> {
 
 pub fn allowance(record: &StoredRecord, Setup { site, settings, .. }: &Setup) -> Result<Proposal> {
     let (who, summary) = sender(record)?;
-    // A service that gives each customer an address of his own puts his name after a `+`.
-    let is_service = site.sends_for_customers(who.domain()) && !who.as_str().contains('+');
+    let is_service = writes_for_customers(&who, site);
     // A domain whose own policy disowns the message has not left its mail to another signer or host.
     let may_be_genuine = !is_service && record.dmarc != Some(Dmarc::Fail);
     let is_tenants =
@@ -91,7 +90,7 @@ pub fn blockade(record: &StoredRecord, Setup { site, .. }: &Setup) -> Result<Who
         || site.owns(host)
         || site.has_many_authors(host) && !site.lends_addresses(host);
     let cause = match () {
-        () if site.sends_for_customers(host) && !who.as_str().contains('+') => {
+        () if writes_for_customers(&who, site) => {
             format!("{who} writes for all customers of {host}")
         }
         () if is_prey && !summary.aligned => format!("{who} may be forged"),

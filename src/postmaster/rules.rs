@@ -5,9 +5,10 @@ use std::net::IpAddr;
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
+use crate::detector::Site;
 use crate::mail::{Alignment, Authentication, domain, is_public};
 use crate::pipeline::{Setup, Summary};
-use crate::policy::{Effect, Pattern, Proof, Rule};
+use crate::policy::{Effect, Pattern, Proof, Rule, Who};
 use crate::settings::Settings;
 use crate::store::{Needle, Search, Store, StoredRecord};
 
@@ -63,6 +64,11 @@ pub fn check(rule: &Rule, Setup { site, settings, .. }: &Setup) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+/// A service that gives each customer an address of his own puts his name after a `+`.
+pub(super) fn writes_for_customers(who: &Who, site: &Site) -> bool {
+    site.sends_for_customers(who.domain()) && !who.as_str().contains('+')
 }
 
 pub(super) fn is_outside(client: IpAddr, settings: &Settings) -> bool {

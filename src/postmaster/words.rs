@@ -3,7 +3,8 @@
 
 use itertools::Itertools;
 
-use super::rules::Preview;
+use super::rules::{Preview, writes_for_customers};
+use super::waves::Wave;
 use crate::clock::local_time;
 use crate::detector::{Calibration, Model};
 use crate::drift::{Contrast, Question, Remedy};
@@ -19,6 +20,18 @@ const SHOWN: usize = 3;
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn messages(number: usize, has_more: bool) -> String {
+    format!("{}{}", if has_more { "at least " } else { "" }, count(number, "message"))
+}
+
+pub fn wave_size(wave: &Wave) -> String {
+    format!(
+        "{} to {}",
+        messages(wave.messages, wave.has_more),
+        count(wave.recipients.len(), "recipient")
+    )
 }
 
 /// The first few, and how many more there are.
@@ -110,8 +123,7 @@ pub fn outcome(
     Preview { matched, opposed, unproven, has_more, .. }: &Preview,
 ) -> String {
     let were = if rule.effect == Effect::Allow { "flagged" } else { "not flagged" };
-    let matched =
-        format!("{}{}", if *has_more { "at least " } else { "" }, count(*matched, "message"));
+    let matched = messages(*matched, *has_more);
     let mut line =
         format!("In the history it would have matched {matched}, {opposed} of them {were}.");
     if *unproven > 0 {
@@ -127,8 +139,7 @@ pub fn outcome(
 pub fn cautions(rule: &Rule, Setup { settings, site, .. }: &Setup) -> Vec<String> {
     let (effect, mut lines) = (rule.effect, Vec::new());
     if let (Effect::Allow, Pattern::Sender(who)) = (effect, &rule.pattern)
-        && site.sends_for_customers(who.domain())
-        && !who.as_str().contains('+')
+        && writes_for_customers(who, site)
     {
         lines.push(format!("Any customer of {} can have it send from that address.", who.domain()));
     }

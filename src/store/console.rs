@@ -59,11 +59,11 @@ impl Store {
         self.commit().await.map(|()| number)
     }
 
-    /// Trades an unused link for a cookie in one step, so that only one caller can. Says whether it did.
-    pub async fn open_sign_in(&mut self, link: &[u8], cookie: &[u8], now: i64) -> Result<bool> {
+    /// Trades an unused link for a cookie in one step, so that only one caller can.
+    pub async fn open_sign_in(&mut self, link: &[u8], cookie: &[u8], now: i64) -> Result<()> {
         let sql = "UPDATE sign_ins SET secret = $1, opened = 1, until = expires \
             WHERE secret = $2 AND opened = 0 AND until > $3";
-        Ok(self.execute(sql, values![cookie, link, now]).await? == 1)
+        self.execute(sql, values![cookie, link, now]).await.map(drop)
     }
 
     /// Those that still work, each with the hash of its link or cookie.

@@ -126,10 +126,11 @@ impl Visit<'_> {
     pub fn slowly<T: Any + Send + Sync>(
         &self,
         key: String,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Setup) -> Result<T> + Send + 'static,
     ) -> Result<Option<Ready<T>>> {
         // Whatever the domains' sign-ins ask for, the site's keep room.
-        self.desk.slow.get(key, if self.scope.is_whole() { 4 } else { 2 }, work)
+        let (most, setup) = (if self.scope.is_whole() { 4 } else { 2 }, self.setup.clone());
+        self.desk.slow.get(key, most, move || work(&setup))
     }
 
     /// Logs an action, and leads to a page that confirms it.

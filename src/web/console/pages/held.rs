@@ -17,8 +17,7 @@ const SHOWN: usize = 200;
 
 /// What this sign-in may see of it, each with whether it is wholly within the scope. `None` while it is read.
 pub fn seen(visit: &Visit<'_>) -> Result<Option<Vec<(Held, bool)>>> {
-    let setup = visit.setup.clone();
-    let ready = visit.slowly("held".into(), move || helper::held(&setup.settings))?;
+    let ready = visit.slowly("held".into(), move |setup| helper::held(&setup.settings))?;
     Ok(ready.map(|ready| {
         ready.value.iter().filter_map(|held| visit.scope.see_held(held.clone())).collect()
     }))

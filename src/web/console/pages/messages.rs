@@ -44,13 +44,13 @@ pub fn search(visit: &mut Visit<'_>) -> Result<Reply> {
         ..Search::default()
     };
     let (name, scope) = (visit.field("id").to_owned(), visit.scope.clone());
-    let (setup, is_named) = (visit.setup.clone(), !name.is_empty());
+    let is_named = !name.is_empty();
     let key = format!(
         "messages {scope:?} {:?} {:?}",
         FIELDS.map(|name| visit.field(name)),
         search.before
     );
-    let ready = visit.slowly(key, move || {
+    let ready = visit.slowly(key, move |setup| {
         Blocking::reading(&setup.settings)?.run(async |store| match &name[..] {
             "" => scope.search(store, search, PAGE + 1).await,
             name => Ok(history::named(store, name)

@@ -37,8 +37,7 @@ fn candidate(id: &str, settings: &Settings) -> Result<Model> {
 }
 
 pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
-    let setup = visit.setup.clone();
-    let ready = visit.slowly("models".into(), move || {
+    let ready = visit.slowly("models".into(), move |setup| {
         let running = load_model(&setup.settings)?;
         let back = installed::history(&setup.settings)
             .next()
@@ -85,9 +84,7 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
 }
 
 pub fn remedy(visit: &mut Visit<'_>) -> Result<Reply> {
-    let setup = visit.setup.clone();
-    let ready =
-        visit.slowly(format!("remedy {}", setup.model.id()), move || models::diagnose(&setup))?;
+    let ready = visit.slowly(format!("remedy {}", visit.setup.model.id()), models::diagnose)?;
     let Some(ready) = ready else { return Ok(Reply::Waiting("Remedy")) };
     let (diagnosis, sources, goal) = &*ready.value;
     let known = |rate: String, is_known: bool| Vec::from_iter(is_known.then_some(rate));
@@ -146,8 +143,8 @@ fn origins(sources: &Sources) -> Markup {
 }
 
 pub fn compare(visit: &mut Visit<'_>) -> Result<Reply> {
-    let (id, setup) = (visit.field("model").to_owned(), visit.setup.clone());
-    let ready = visit.slowly(format!("compare {id}"), move || {
+    let id = visit.field("model").to_owned();
+    let ready = visit.slowly(format!("compare {id}"), move |setup| {
         let (running, candidate) = (load_model(&setup.settings)?, candidate(&id, &setup.settings)?);
         Ok((
             models::contrast(&setup.settings, [&running, &candidate])?,

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use maud::{Markup, html};
 
-use crate::clock::{DAY, local_date, now};
+use crate::clock::now;
 use crate::drift::{State, Status};
 use crate::policy::Effect;
 use crate::postmaster::words::count;
-use crate::postmaster::{moment, report, waves};
+use crate::postmaster::{report, waves};
 use crate::store::{Blocking, Search};
 use crate::web::console::parts::{self, empty};
 use crate::web::console::visit::{Need, Reply, Visit, link_to, page};
@@ -23,7 +23,7 @@ type Task = (String, &'static str, String);
 
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
     let (tasks, status, scope) = (tasks(visit)?, visit.status.clone(), visit.scope.clone());
-    let (since, until) = (moment::past(&local_date(now() - 29 * DAY))?, now() + 1);
+    let (since, until) = report::period(None, None, None)?;
     let (flagged, volumes) = visit.store.run(async |store| {
         let search =
             Search { verdict: Some("phish"), direction: Some("incoming"), ..Search::default() };
@@ -76,7 +76,7 @@ fn tasks(visit: &mut Visit<'_>) -> Result<Vec<Task>> {
     let (status, mut tasks) = (visit.status.clone(), Vec::new());
     if visit.scope.is_whole() {
         let step = |command| status.next_step.ends_with(command);
-        let (pending, setup) = (count(status.audit_pending, "sample"), visit.setup.clone());
+        let pending = count(status.audit_pending, "sample");
         let all = [
             (
                 step("diagnose"),
@@ -102,7 +102,7 @@ fn tasks(visit: &mut Visit<'_>) -> Result<Vec<Task>> {
                 .filter(|own| own.0)
                 .map(|(_, words, label, to)| (words, label, to.to_owned())),
         );
-        let reported = visit.slowly("waves reported".into(), move || {
+        let reported = visit.slowly("waves reported".into(), move |setup| {
             let settings = &setup.settings;
             Blocking::reading(settings)?
                 .run(async |store| waves::awaiting(store, &settings.rules, now()).await)

@@ -10,8 +10,8 @@ use crate::web::console::parts::{as_of, input};
 use crate::web::console::visit::{Reply, Visit, page};
 
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
-    let (month, setup) = (visit.parsed("month", moment::month)?, visit.setup.clone());
-    let ready = visit.slowly(format!("report {month:?}"), move || {
+    let month = visit.parsed("month", moment::month)?;
+    let ready = visit.slowly(format!("report {month:?}"), move |setup| {
         let (since, until) = report::period(month, None, None)?;
         Blocking::reading(&setup.settings)?.run(async |store| Report::of(store, since, until).await)
     })?;

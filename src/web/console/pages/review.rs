@@ -10,6 +10,7 @@ use maud::{Markup, html};
 use crate::clock::now;
 use crate::drift::{Operator, Status, parse_label};
 use crate::pipeline::RecordId;
+use crate::pipeline::Setup;
 use crate::postmaster::sign_ins;
 use crate::postmaster::words::{self, count};
 use crate::stats::interval::Interval;
@@ -49,8 +50,7 @@ pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
             .as_ref()
             .is_none_or(|own| own.answers.is_empty() && now() - own.before.at > PATIENCE)
         {
-            let setup = visit.setup.clone();
-            let read = move || {
+            let read = |setup: &Setup| {
                 let mut store = Operator::reading(&setup.settings)?;
                 Ok((store.questions()?, Arc::new(store.status()?)))
             };

@@ -123,10 +123,10 @@ pub fn preview(visit: &mut Visit<'_>) -> Result<Reply> {
         }
         other => other?,
     };
-    let (own, setup) = (rule.clone(), visit.setup.clone());
+    let own = rule.clone();
     let ready = visit.slowly(
         format!("rule {:?}", (rule.effect, &rule.pattern, &rule.proof, &rule.to)),
-        move || {
+        move |setup| {
             Blocking::reading(&setup.settings)?.run(async |store| rules::preview(store, &own).await)
         },
     )?;

@@ -8,7 +8,7 @@ use crate::clock::{DAY, local_time, now};
 use crate::postmaster::retraction::{self, Plan};
 use crate::postmaster::undo::Undo;
 use crate::postmaster::waves::{self, MAX_MEMBERS, Reports, Wave};
-use crate::postmaster::words::{count, few};
+use crate::postmaster::words::{count, few, wave_size};
 use crate::store::Blocking;
 use crate::web::console::parts::{self, as_of, empty, facts, offer};
 use crate::web::console::visit::{Need, Reply, Visit, link_to, page};
@@ -16,15 +16,6 @@ use crate::web::console::visit::{Need, Reply, Visit, link_to, page};
 const DAYS: i64 = 7;
 const WAVES: usize = 30;
 const MEMBERS: usize = 100;
-
-fn size(wave: &Wave) -> String {
-    let least = if wave.has_more { "at least " } else { "" };
-    format!(
-        "{least}{} to {}",
-        count(wave.messages, "message"),
-        count(wave.recipients.len(), "recipient")
-    )
-}
 
 fn marks(wave: &Wave) -> Markup {
     html! {
@@ -35,8 +26,8 @@ fn marks(wave: &Wave) -> Markup {
 }
 
 pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
-    let (setup, scope) = (visit.setup.clone(), visit.scope.clone());
-    let ready = visit.slowly(format!("waves {scope:?}"), move || {
+    let scope = visit.scope.clone();
+    let ready = visit.slowly(format!("waves {scope:?}"), move |setup| {
         Blocking::reading(&setup.settings)?
             .run(async |store| waves::list(store, now() - DAYS * DAY, WAVES, &scope).await)
     })?;
@@ -48,7 +39,7 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
         } @else {
             p.lead { "Near copies from the last " (DAYS) " days: the reported first, then the flagged, then the largest." }
             section.card aria-label="Waves" { ul.rows { @for wave in ready.value.iter() { li { a href=(link_to("wave", wave.id)) {
-                (parts::letter(&wave.subject, &format!("{}, from {}", size(wave), few(&wave.senders, 1)), &[]))
+                (parts::letter(&wave.subject, &format!("{}, from {}", wave_size(wave), few(&wave.senders, 1)), &[]))
                 span.fate { (marks(wave)) time.note { (local_time(wave.last)) } }
             } } } } }
             (as_of(&ready))
@@ -57,9 +48,9 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
 }
 
 pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
-    let (record, setup, scope) = (visit.record()?, visit.setup.clone(), visit.scope.clone());
+    let (record, scope) = (visit.record()?, visit.scope.clone());
     let (lead, may_act) = (record.clone(), visit.may(Need::ActOnSite) && record.is_incoming());
-    let ready = visit.slowly(format!("wave {} {scope:?} {may_act}", record.id), move || {
+    let ready = visit.slowly(format!("wave {} {scope:?} {may_act}", record.id), move |setup| {
         Blocking::reading(&setup.settings)?.run(async |store| {
             let plan = if may_act {
                 retraction::plan(store, lead.clone(), false, false).await?
@@ -87,7 +78,7 @@ pub fn show(visit: &mut Visit<'_>) -> Result<Reply> {
         "Wave",
         html! {
             section.card {
-                div.offer { (parts::letter(&wave.subject, &size(wave), &[])) span.fate { (marks(wave)) } }
+                div.offer { (parts::letter(&wave.subject, &wave_size(wave), &[])) span.fate { (marks(wave)) } }
                 (facts([
                     ("Seen", vec![format!("{} to {}", local_time(wave.first), local_time(wave.last))]),
                     ("From", vec![few(&wave.senders, 5)]),
