@@ -1,5 +1,6 @@
 //! `phishd held`, `release` and `discard`: this host's quarantine. If any id is not held, nothing changes.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -58,18 +59,20 @@ pub fn discard(args: Ids) -> Result<ExitCode> {
 fn act(
     Ids { ids, output }: Ids,
     done: &str,
-    work: fn(&Settings, RecordId) -> Result<Held>,
+    work: fn(&Settings, RecordId, Option<&Held>) -> Result<Held>,
 ) -> Result<ExitCode> {
     let (settings, mut out) = (output.common.settings()?, output.open());
     let all = helper::held(&settings)?;
+    let by_id = Held::by_id(&all);
+    let by_queue_id: HashMap<_, _> = all.iter().map(|held| (&held.queue_id, held)).collect();
     let find = |name: &String| {
         let id = history::id_in(name);
-        let is_named = |held: &&Held| id.is_some() && held.id == id || held.queue_id == *name;
-        let held = all.iter().find(is_named).with_context(|| not_held(name, id, &settings))?;
+        let held = id.and_then(|id| by_id.get(&id)).or(by_queue_id.get(name));
+        let held = held.with_context(|| not_held(name, id, &settings))?;
         held.id.context("phishd did not see that message; use the mail server's own commands")
     };
     for id in ids.iter().map(find).collect::<Result<Vec<_>>>()?.into_iter().unique() {
-        let held = work(&settings, id)?;
+        let held = work(&settings, id, Some(by_id[&id]))?;
         out.item(&held, [format!("{done} {id}"), letter(&held)])?;
     }
     out.end(true)

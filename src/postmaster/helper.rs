@@ -21,7 +21,6 @@ use crate::settings::Settings;
 use crate::store::{Blocking, Deed};
 
 const LINE_BYTES: u64 = 64;
-const RETRACTED: &str = "retracted";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Request {
@@ -43,30 +42,36 @@ pub struct Moves {
 }
 
 pub fn held(settings: &Settings) -> Result<Vec<Held>> {
-    ask(settings, Request::Held)
+    ask(settings, Request::Held, None)
 }
 
-pub fn release(settings: &Settings, id: RecordId) -> Result<Held> {
-    ask(settings, Request::Release(id))
+pub fn release(settings: &Settings, id: RecordId, listed: Option<&Held>) -> Result<Held> {
+    ask(settings, Request::Release(id), listed)
 }
 
-pub fn discard(settings: &Settings, id: RecordId) -> Result<Held> {
-    ask(settings, Request::Discard(id))
+pub fn discard(settings: &Settings, id: RecordId, listed: Option<&Held>) -> Result<Held> {
+    ask(settings, Request::Discard(id), listed)
 }
 
 /// Moves the message's delivered copies to the junk folder.
 pub fn retract(settings: &Settings, id: RecordId) -> Result<Moves> {
-    ask(settings, Request::Retract(id))
+    ask(settings, Request::Retract(id), None)
 }
 
 /// Moves those that [`retract`] moved back to where they were.
 pub fn restore(settings: &Settings, id: RecordId) -> Result<Moves> {
-    ask(settings, Request::Restore(id))
+    ask(settings, Request::Restore(id), None)
 }
 
-fn ask<T: DeserializeOwned>(settings: &Settings, request: Request) -> Result<T> {
+/// `listed` is the message as [`held`] gave it, which spares root another reading of the whole queue. The
+/// helper takes no one's word for that.
+fn ask<T: DeserializeOwned>(
+    settings: &Settings,
+    request: Request,
+    listed: Option<&Held>,
+) -> Result<T> {
     if nix::unistd::geteuid().is_root() {
-        return Ok(serde_json::from_value(work(settings, request)?)?);
+        return Ok(serde_json::from_value(work(settings, request, listed)?)?);
     }
     let socket = &settings.servers.helper;
     let exchange = || {
@@ -87,17 +92,18 @@ fn ask<T: DeserializeOwned>(settings: &Settings, request: Request) -> Result<T> 
 pub fn serve(settings: Result<Settings>, input: impl BufRead, output: impl Write) -> Result<()> {
     let mut line = String::new();
     input.take(LINE_BYTES).read_line(&mut line)?;
-    let answer = line.parse().and_then(|request| work(&settings?, request));
+    let answer = line.parse().and_then(|request| work(&settings?, request, None));
     Ok(serde_json::to_writer(output, &answer.map_err(|error| format!("{error:#}")))?)
 }
 
-fn work(settings: &Settings, request: Request) -> Result<Value> {
+fn work(settings: &Settings, request: Request, listed: Option<&Held>) -> Result<Value> {
     let queue = || {
         let queue = Queue::find(&settings.servers);
         queue.context(
             "found no mail server's settings; name them under [servers] in phishd's settings",
         )
     };
+    let holding = |id| listed.cloned().map_or_else(|| queue()?.holding(id), Ok);
     // Held mail must get out while the store is away, so its note may be lost.
     let noted = |id, what: &str, held: Held| {
         let deed = deed(id, what, Place { user: String::new(), folder: String::new() });
@@ -108,8 +114,16 @@ fn work(settings: &Settings, request: Request) -> Result<Value> {
     };
     Ok(match request {
         Request::Held => to_value(queue()?.held()?),
-        Request::Release(id) => noted(id, "released", queue()?.release(id)?),
-        Request::Discard(id) => noted(id, "discarded", queue()?.discard(id)?),
+        Request::Release(id) => {
+            let held = holding(id)?;
+            queue()?.release(id, &held.queue_id)?;
+            noted(id, Deed::RELEASED, held)
+        }
+        Request::Discard(id) => {
+            let held = holding(id)?;
+            queue()?.discard(&held.queue_id)?;
+            noted(id, Deed::DISCARDED, held)
+        }
         Request::Retract(id) => to_value(move_to_junk(settings, id)?),
         Request::Restore(id) => to_value(move_back(settings, id)?),
     }?)
@@ -132,7 +146,7 @@ fn move_to_junk(settings: &Settings, id: RecordId) -> Result<Moves> {
             moves.in_junk.push(place.user);
             continue;
         }
-        let deed = deed(id, RETRACTED, place.clone());
+        let deed = deed(id, Deed::RETRACTED, place.clone());
         store.run(async |store| store.put_deed(&deed).await)?;
         match dovecot.move_to_junk(id, &place) {
             Ok(()) => moves.moved.push(place.user),
@@ -149,7 +163,7 @@ fn move_back(settings: &Settings, id: RecordId) -> Result<Moves> {
     let (mut store, dovecot, mut moves) =
         (Blocking::writing(settings)?, Dovecot(&settings.servers), Moves::default());
     let deeds = store.run(async |store| store.deeds(id, id).await)?;
-    for deed in deeds.iter().filter(|deed| deed.deed == RETRACTED) {
+    for deed in deeds.iter().filter(|deed| deed.deed == Deed::RETRACTED) {
         let place = Place { user: deed.mailbox.clone(), folder: deed.folder.clone() };
         match dovecot.move_back(id, &place) {
             Ok(()) => {

@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::waves::{self, MAX_MEMBERS, Reports};
 use crate::pipeline::RecordId;
 use crate::settings::{Action, Settings};
-use crate::store::{Store, StoredRecord};
+use crate::store::{Deed, Store, StoredRecord};
 
 #[derive(Default)]
 pub struct Plan {
@@ -35,11 +35,12 @@ pub async fn plan(store: &mut Store, lead: StoredRecord, only: bool, undo: bool)
         if !(if only { id == wave.id } else { member.copy }) {
             continue;
         }
-        let is_held = record.has_action(Action::Quarantine) && !done.contains(&(id, "released"));
-        plan.held += usize::from(is_held && !done.contains(&(id, "discarded")));
+        let is_held =
+            record.has_action(Action::Quarantine) && !done.contains(&(id, Deed::RELEASED));
+        plan.held += usize::from(is_held && !done.contains(&(id, Deed::DISCARDED)));
         let is_delivered = !is_held && !record.has_action(Action::Reject);
         plan.messages.extend(
-            (is_delivered && (!undo || done.contains(&(id, "retracted")))).then_some(record),
+            (is_delivered && (!undo || done.contains(&(id, Deed::RETRACTED)))).then_some(record),
         );
     }
     Ok(plan)

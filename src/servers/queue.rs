@@ -40,36 +40,35 @@ impl Queue {
         Ok(held)
     }
 
-    fn holding(&self, id: RecordId) -> Result<Held> {
-        // A copy of the id in later mail would be a forgery that passed while phishd was down.
-        let held = self.held()?.into_iter().rfind(|mail| mail.id == Some(id));
+    pub fn holding(&self, id: RecordId) -> Result<Held> {
+        let held = Held::by_id(&self.held()?).remove(&id).cloned();
         held.with_context(|| {
             format!("this host holds no message with the id {id}; see phishd held")
         })
     }
 
-    /// Has it delivered now, with the verdict `clean`.
-    pub fn release(&self, id: RecordId) -> Result<Held> {
-        let held = self.holding(id)?;
+    /// Fails if the message has left since it was listed.
+    fn file(&self, queue_id: &str) -> Result<PathBuf> {
         match self {
-            Self::Postfix(settings) => {
-                clear_verdict(&postfix::file(settings, &held.queue_id)?, id)?;
-                postfix::release(settings, &held.queue_id)?;
-            }
-            Self::Sendmail(settings) => {
-                clear_verdict(&sendmail::file(settings, &held.queue_id)?, id)?;
-                sendmail::release(settings, &held.queue_id)?;
-            }
+            Self::Postfix(settings) => postfix::file(settings, queue_id),
+            Self::Sendmail(settings) => sendmail::file(settings, queue_id),
         }
-        Ok(held)
     }
 
-    pub fn discard(&self, id: RecordId) -> Result<Held> {
-        let held = self.holding(id)?;
+    /// Has it delivered now, with the verdict `clean`.
+    pub fn release(&self, id: RecordId, queue_id: &str) -> Result<()> {
+        clear_verdict(&self.file(queue_id)?, id)?;
         match self {
-            Self::Postfix(settings) => postfix::discard(settings, &held.queue_id),
-            Self::Sendmail(settings) => sendmail::discard(settings, &held.queue_id),
-        }?;
-        Ok(held)
+            Self::Postfix(settings) => postfix::release(settings, queue_id),
+            Self::Sendmail(settings) => sendmail::release(settings, queue_id),
+        }
+    }
+
+    pub fn discard(&self, queue_id: &str) -> Result<()> {
+        self.file(queue_id)?;
+        match self {
+            Self::Postfix(settings) => postfix::discard(settings, queue_id),
+            Self::Sendmail(settings) => sendmail::discard(settings, queue_id),
+        }
     }
 }

@@ -48,7 +48,6 @@ impl Report {
 pub struct Deed {
     #[serde(skip)]
     pub id: RecordId,
-    /// `released`, `discarded` or `retracted`.
     pub deed: String,
     /// Of a retraction: whose copy, and the folder that it was in.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -56,6 +55,12 @@ pub struct Deed {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub folder: String,
     pub at: i64,
+}
+
+impl Deed {
+    pub const RELEASED: &str = "released";
+    pub const DISCARDED: &str = "discarded";
+    pub const RETRACTED: &str = "retracted";
 }
 
 impl Store {

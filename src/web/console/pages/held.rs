@@ -87,17 +87,16 @@ pub fn discard(visit: &mut Visit<'_>) -> Result<Reply> {
 fn act(
     visit: &mut Visit<'_>,
     done: &str,
-    work: fn(&Settings, RecordId) -> Result<Held>,
+    work: fn(&Settings, RecordId, Option<&Held>) -> Result<Held>,
 ) -> Result<Reply> {
     let (id, settings) = (visit.id()?, &visit.setup.settings);
     if !visit.scope.is_whole() {
-        // The oldest with this id, as the queue takes it.
-        let held =
-            helper::held(settings).ok().into_iter().flatten().rfind(|held| held.id == Some(id));
+        let all = helper::held(settings).unwrap_or_default();
+        let held = Held::by_id(&all).remove(&id).cloned();
         let (_, is_theirs) =
             held.and_then(|held| visit.scope.see_held(held)).context(Missing("held message"))?;
         ensure!(is_theirs, "Only the site's postmaster can act on this one");
     }
-    work(settings, id)?;
+    work(settings, id, None)?;
     visit.done(format!("{done} {id}"), None, "held")
 }
