@@ -167,7 +167,7 @@ fn print(out: &mut impl Write, answer: &Answer, goal: Goal) -> io::Result<()> {
 
 fn print_sources(out: &mut impl Write, sources: &Sources) -> io::Result<()> {
     if sources.false_alarms > 0 {
-        writeln!(out, "\nWhere {} come from:", count(sources.false_alarms, "false alarm"))?;
+        writeln!(out, "\nWhere {} come from:", count(sources.false_alarms, "likely false alarm"))?;
     }
     for own in &sources.senders {
         writeln!(

@@ -63,7 +63,7 @@ fn act(
 ) -> Result<ExitCode> {
     let (settings, mut out) = (output.common.settings()?, output.open());
     let all = helper::held(&settings)?;
-    let by_id = Held::by_id(&all);
+    let by_id: HashMap<_, _> = all.iter().filter_map(|held| Some((held.id?, held))).collect();
     let by_queue_id: HashMap<_, _> = all.iter().map(|held| (&held.queue_id, held)).collect();
     let find = |name: &String| {
         let id = history::id_in(name);

@@ -97,7 +97,9 @@ fn review(operator: &mut Operator, questions: Vec<Question>, term: &Term) -> Res
             other => {
                 position = match other {
                     Key::Char(' ' | 'n') | Key::ArrowRight => position + 1,
-                    Key::Char('b' | 'u') | Key::ArrowLeft | Key::Backspace => position.saturating_sub(1),
+                    Key::Char('b' | 'u') | Key::ArrowLeft | Key::Backspace => {
+                        position.saturating_sub(1)
+                    }
                     _ => position,
                 };
                 continue;

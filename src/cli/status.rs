@@ -116,7 +116,7 @@ fn rows(reading: &Reading) -> Vec<[String; 6]> {
 
 fn print_site(out: &mut impl Write, Status { site, miss_rate, .. }: &Status) -> io::Result<()> {
     let figure = |rate: Interval, of: &str, labels| match rate.estimate.is_nan() {
-        true => "not known until the audit has labels".to_owned(),
+        true => "not known until samples of this model's mail have labels".to_owned(),
         false => {
             format!("{} of {of}, from {labels} labels", words::rate(rate))
         }

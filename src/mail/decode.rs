@@ -226,3 +226,13 @@ pub fn split(bytes: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
     let ends = memchr::memchr_iter(separator, bytes).chain([bytes.len()]);
     ends.scan(0, |start, end| Some(&bytes[std::mem::replace(start, end + 1)..end]))
 }
+
+/// A stored message with the CRLF line ends that it was sent and signed with.
+pub fn as_sent(stored: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr_iter(b'\n', stored).all(|end| stored[..end].ends_with(b"\r")) {
+        return Cow::Borrowed(stored);
+    }
+    let lines = stored.split(|&byte| byte == b'\n');
+    let lines: Vec<_> = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+    Cow::Owned(lines.join(&b"\r\n"[..]))
+}

@@ -1,12 +1,11 @@
 //! What mail from the MTA gets in either direction: an imprint, and a summary for the history.
 
-use itertools::Itertools;
-
 use super::context::Context;
 use super::record::Record;
 use super::setup::Setup;
 use super::summary::{self, Summary};
 use crate::detector::Outline;
+use crate::mail::decode::as_sent;
 use crate::mail::{Authentication, Dmarc, Message};
 use crate::policy::{Imprint, Subject, Who};
 use crate::senders::day;
@@ -15,9 +14,7 @@ impl Setup {
     /// The imprint of a delivered message, for one that the history does not have.
     pub fn imprint_of(&self, raw: &[u8]) -> Imprint {
         // A file's digest is of its lines as SMTP ends them.
-        let lines =
-            raw.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-        let message = Message::parse(&lines.collect_vec().join(&b"\r\n"[..]));
+        let message = Message::parse(&as_sent(raw));
         let (record, outline) = self.look(self.lens(), &message, Context::default());
         self.imprint(&message, &outline, &record)
     }

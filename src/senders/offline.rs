@@ -1,6 +1,5 @@
 //! Verification for commands. Stored mail has no client's address, so only DKIM can vouch for it.
 
-use std::borrow::Cow;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use super::authenticator::Authenticator;
 use super::claims::Claims;
 use super::inquiry::Inquiry;
 use super::probe::Pulse;
+use crate::mail::decode::as_sent;
 use crate::mail::{Authentication, MAX_MESSAGE_BYTES};
 use crate::settings::AuthSettings;
 
@@ -49,14 +49,4 @@ impl Offline {
         });
         findings.authentication((stored.len() <= MAX_MESSAGE_BYTES).then_some(&raw))
     }
-}
-
-/// With the CRLF line ends that were signed.
-fn as_sent(stored: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr_iter(b'\n', stored).all(|end| stored[..end].ends_with(b"\r")) {
-        return Cow::Borrowed(stored);
-    }
-    let lines = stored.split(|&byte| byte == b'\n');
-    let lines: Vec<_> = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
-    Cow::Owned(lines.join(&b"\r\n"[..]))
 }

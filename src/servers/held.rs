@@ -1,6 +1,5 @@
 //! A message in the mail server's quarantine.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -31,12 +30,6 @@ pub struct Held {
 }
 
 impl Held {
-    /// Of a listing, newest first, the oldest message with each id. A copy of the id in later mail would be a
-    /// forgery that passed while phishd was down.
-    pub fn by_id(listing: &[Self]) -> HashMap<RecordId, &Self> {
-        listing.iter().filter_map(|held| Some((held.id?, held))).collect()
-    }
-
     /// Takes the rest from its headers, so that it needs no history.
     pub(super) fn with_headers(self, raw: &[u8]) -> Self {
         let headers = Headers::parse(raw);

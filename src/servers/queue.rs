@@ -1,5 +1,6 @@
 //! This host's mail server, and the mail that it holds.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -37,11 +38,14 @@ impl Queue {
             Self::Sendmail(settings) => sendmail::held(settings),
         }?;
         held.sort_by_key(|mail| std::cmp::Reverse((mail.at, mail.id)));
+        // A copy of an id in later mail is a forgery that passed while phishd was down.
+        let mut seen = HashSet::new();
+        held.iter_mut().rev().for_each(|mail| mail.id = mail.id.filter(|&id| seen.insert(id)));
         Ok(held)
     }
 
     pub fn holding(&self, id: RecordId) -> Result<Held> {
-        let held = Held::by_id(&self.held()?).remove(&id).cloned();
+        let held = self.held()?.into_iter().find(|held| held.id == Some(id));
         held.with_context(|| {
             format!("this host holds no message with the id {id}; see phishd held")
         })

@@ -92,7 +92,7 @@ fn act(
     let (id, settings) = (visit.id()?, &visit.setup.settings);
     if !visit.scope.is_whole() {
         let all = helper::held(settings).unwrap_or_default();
-        let held = Held::by_id(&all).remove(&id).cloned();
+        let held = all.into_iter().find(|held| held.id == Some(id));
         let (_, is_theirs) =
             held.and_then(|held| visit.scope.see_held(held)).context(Missing("held message"))?;
         ensure!(is_theirs, "Only the site's postmaster can act on this one");

@@ -125,7 +125,7 @@ pub fn remedy(visit: &mut Visit<'_>) -> Result<Reply> {
 
 fn origins(sources: &Sources) -> Markup {
     html! { @if sources.false_alarms > 0 { section.card {
-        h2 { "Where " (count(sources.false_alarms, "false alarm")) " come from" }
+        h2 { "Where " (count(sources.false_alarms, "likely false alarm")) " come from" }
         div.two {
             table {
                 thead { tr { th { "Sender" } th.number { "Flagged" } th.number { "Labelled" } } }
