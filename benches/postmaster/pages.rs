@@ -62,7 +62,11 @@ pub fn run(state: &Path, store: &str, id: &str) {
                     .cycle()
                     .skip(first)
                     .take_while(|_| !is_over.load(Ordering::Relaxed));
-                scope.spawn(|| pages.for_each(|path| _ = get(path)));
+                scope.spawn(|| {
+                    // Browsers would run on other machines.
+                    rustix::process::nice(19).unwrap();
+                    pages.for_each(|path| _ = get(path));
+                });
             }
             let times = mail(&daemon);
             is_over.store(true, Ordering::Relaxed);
