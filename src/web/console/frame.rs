@@ -9,6 +9,7 @@ use maud::{Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use super::visit::{Need, Visit, link_to};
+use crate::drift::State;
 use crate::store::Logged;
 use crate::web::mail_text::mail;
 use crate::web::page::{badge, styled};
@@ -86,7 +87,7 @@ pub fn inside(
                 (logo())
                 ul { @for (own, name, under, need) in SECTIONS { @if visit.may(need) {
                     li { a href=(own) aria-current=[(own == path || under.contains(&path)).then_some("page")] {
-                        (name) @if own == "overview" && visit.scope.is_whole() && path != "review" { " " (badge(visit.status.state)) }
+                        (name) @if own == "overview" && visit.scope.is_whole() && path != "review" && visit.status.state != State::InsufficientData { " " (badge(visit.status.state)) }
                     } }
                 } } }
                 div.who {

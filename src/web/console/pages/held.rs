@@ -35,7 +35,11 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
                 @if visit.scope.is_whole() { br; "The cause: " (mail(&format!("{error:#}"))) }
             },
         ),
-        Ok(Some(all)) if all.is_empty() => nothing(),
+        Ok(Some(all)) if all.is_empty() && !holds_mail => nothing(),
+        Ok(Some(all)) if all.is_empty() => empty(
+            "No mail is held on this host",
+            html! { "Flagged mail that is put in quarantine waits here for you." },
+        ),
         Ok(Some(all)) => html! {
             p.lead {
                 (count(all.len(), "message")) " on this host. Release delivers one to the inbox now, and cannot be undone."

@@ -58,10 +58,10 @@ pub fn list(visit: &mut Visit<'_>) -> Result<Reply> {
                 h2 { "In force on this host" }
                 (facts([
                     ("Model", vec![format!("{} ({})", running.id(), visit.setup.settings.model_origin())]),
-                    ("About", vec![running.description().to_owned()]),
                     ("Threshold", vec![words::threshold(running)]),
                     ("Catches", vec![format!("{} of the held-out phishing that it carries", percent(running.catch_rate()))]),
                 ]))
+                details { summary { "How it was made" } p { (mail(running.description())) } }
                 (offer(html! { "See whether the evidence calls for a rule, a new threshold or retraining." }, html! { a.button href="remedy" { "Find the remedy" } }))
                 @if let Some(back) = back.as_ref().filter(|_| may_act) {
                     (offer(html! { "Go back to " (back) ". New mail gets it within a second." }, visit.button("rollback", &[("model", running.id())], "", "Roll back")))
@@ -114,6 +114,7 @@ pub fn remedy(visit: &mut Visit<'_>) -> Result<Reply> {
                             visit.button("prepare", &[], "primary", "Make the model")))
                     } }
                     Remedy::Healthy => {}
+                    _ if !diagnosis.can_review => p { "No sample waits for a label now. More come with each day's mail." },
                     _ => { (offer(html! { "More labels will tell more." }, html! { a.button.primary href="review" { "Review" } })) }
                 }
             }
@@ -192,7 +193,7 @@ fn rates(contrast: &Contrast) -> Markup {
         thead { tr { th { "Share flagged of" } @for name in ["Now", "With it", "Newly flagged", "Newly clean", "Paired test"] { th.number { (name) } } } }
         @for row in &contrast.rows { tr {
             th scope="row" { (row.name()) " " span.note { "(" (row.messages) ")" } }
-            td.number { (rate(row.before)) } td.number { (rate(row.after)) }
+            td.number.wraps { (rate(row.before)) } td.number.wraps { (rate(row.after)) }
             td.number { (row.newly_flagged) } td.number { (row.newly_clean) } td.number { (words::p_value(row.p_value)) }
         } }
     } } }
