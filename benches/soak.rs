@@ -4,8 +4,9 @@
 //!
 //!     cargo bench --bench soak -- --from RELEASED_PHISHD
 //!
-//! Faults strike while mail flows, in the first half. The second half, with reloads alone, shows
-//! the memory of one process.
+//! Faults strike while mail flows, in the first quarter. The last one empties the store, and the
+//! monitor's window of replies takes the next quarter to fill. The second half, with reloads alone,
+//! shows the memory of one process.
 
 #[allow(dead_code)]
 #[path = "../fuzz/src/samples/mod.rs"]
@@ -39,6 +40,8 @@ use self::support::{
 const OLD_SETTINGS: &str = "# [auth]\n[site]\ndomains = ['example.org']\n";
 /// Each message is from a new domain, so the memory of senders gets a bound that it reaches early.
 const SETTINGS: &str = "[auth]\n[site]\ndomains = ['example.org']\n[memory]\nmax_facts = 10000\n";
+/// The run is divided into this many.
+const STEPS: usize = 200;
 const SESSIONS: usize = 4;
 const MESSAGES_PER_SESSION: usize = 50;
 /// Growth over the second half that still counts as flat.
@@ -46,7 +49,7 @@ const FLAT_MIB: f64 = 8.0;
 
 #[derive(Parser)]
 struct Args {
-    #[arg(long, default_value_t = 100_000)]
+    #[arg(long, default_value_t = 200_000)]
     messages: usize,
     /// An earlier release, which runs first and is upgraded while mail flows
     #[arg(long)]
@@ -93,8 +96,8 @@ struct Soak<'a> {
 }
 
 impl Soak<'_> {
-    /// Labels a fresh message, then lets mail flow up to this percentage.
-    fn flow_until(&mut self, percent: usize) {
+    /// Labels a fresh message, then lets mail flow up to this step.
+    fn flow_until(&mut self, step: usize) {
         let marker = Mail::ham(self.total + self.labels.len() + self.refused_labels);
         let report = self.daemon.milter().send(&marker).header("X-Phishd-Report").unwrap();
         let id = report.split(['=', ';']).nth(1).unwrap();
@@ -103,7 +106,7 @@ impl Soak<'_> {
             _ => self.refused_labels += 1,
         }
         for count in
-            (self.started.load(Relaxed)..=self.total * percent / 100).step_by(MESSAGES_PER_SESSION)
+            (self.started.load(Relaxed)..=self.total * step / STEPS).step_by(MESSAGES_PER_SESSION)
         {
             wait_until("mail to flow", || self.started.load(Relaxed) >= count);
         }
@@ -127,12 +130,12 @@ impl Soak<'_> {
     }
 
     fn lose_helpers_and_names(&mut self, names: &NameServer) {
-        for percent in 46..49 {
+        for step in 46..49 {
             for helper in usage::helpers(self.daemon.pid()) {
                 let killed = kill(Pid::from_raw(helper.cast_signed()), Signal::SIGKILL);
                 self.killed_helpers += usize::from(killed.is_ok());
             }
-            self.flow_until(percent);
+            self.flow_until(step);
         }
         names.stall(&[""]);
         self.daemon.wait_for_metric("phishd_resolver_up", 0.0);
@@ -143,12 +146,12 @@ impl Soak<'_> {
 
     fn suffer_faults(&mut self, disk: &SmallDisk) {
         let store = self.daemon.state.join("monitor.db");
-        for percent in [5, 8, 11] {
-            self.flow_until(percent);
+        for step in [5, 8, 11] {
+            self.flow_until(step);
             self.daemon.rewrite_settings("[site");
             self.daemon.wait_for_metric("phishd_last_reload_successful", 0.0);
             self.daemon.rewrite_settings(SETTINGS);
-            self.flow_until(percent + 1);
+            self.flow_until(step + 1);
             self.daemon.kill();
             self.daemon.restart();
         }
@@ -176,14 +179,14 @@ impl Soak<'_> {
         self.flow_until(45);
     }
 
-    /// Resident memory at each twentieth of the second half.
+    /// Resident memory at each tenth of the second half.
     fn watch_memory(&mut self) -> Vec<f64> {
-        let sample = |percent| {
+        let sample = |step| {
             self.daemon.signal(Signal::SIGHUP);
-            self.flow_until(percent);
+            self.flow_until(step);
             self.daemon.resident_bytes() as f64 / f64::from(1 << 20)
         };
-        (55..=100).step_by(5).map(sample).collect()
+        (STEPS / 2..=STEPS).step_by(STEPS / 20).map(sample).collect()
     }
 }
 

@@ -29,6 +29,9 @@ pub fn serve() -> anyhow::Result<()> {
         })?;
         sent?;
         wire::send(&mut &socket, &Answer::Done { pixels, took })?;
+        // The allocator returns memory only while it is used, and a helper may now idle for hours.
+        drop(bytes);
+        mimalloc::collect(true);
     }
     Ok(())
 }
