@@ -1,13 +1,14 @@
 //! What adapting to a site's older mail does to false alarms on its newer mail.
 //!
-//! The base is trained without the source. Both models are then set to catch the same share of
-//! `phishing-pot`: as much as the base catches where it flags a stated share of the newer mail.
+//! The base is trained without the source, and its threshold is lowered until it flags a stated number
+//! of the newer messages. The adapted model keeps that threshold. Each cell gives those false
+//! alarms, and the share of `phishing-pot` that is caught.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use phishd::corpus::Label;
-use phishd::detector::{Features, Model, Site};
+use phishd::detector::{Calibration, Features, Model, Score, Site};
 use phishd::fitting::dataset::{self, Manifest, Role, Sample};
 use phishd::fitting::train::{self, DEFAULT_TARGET, Example};
 use phishd::stats::threshold::{quantile, share_above};
@@ -44,10 +45,8 @@ pub fn run(corpora: &Path) -> Result<()> {
     let phish: Vec<&Sample<Features>> =
         samples.iter().filter(|sample| sample.source == pot).collect();
 
-    println!(
-        "{:<24} {:>6} {:>6} {:>7} {:>7} {:>6}",
-        "site", "older", "newer", "caught", "before", "after"
-    );
+    println!("| Source | Messages in each half | Base | Adapted |");
+    println!("|---|--:|--:|--:|");
     for name in SITES {
         let source = position(&manifest, name)?;
         manifest.sources[source].role = Role::Test;
@@ -70,23 +69,19 @@ pub fn run(corpora: &Path) -> Result<()> {
                 family: sample.campaign,
             })
             .collect();
-        let adapted = train::adapt(&base, &examples, false, &|| ())?
-            .into_model(base.calibration().clone(), String::new());
-
         let threshold = quantile(&scores(&base, newer), FALSE_ALARMS / newer.len() as f64)
             .context("no newer mail")?;
-        let caught = share_above(&scores(&base, &phish), threshold);
-        let matched = quantile(&scores(&adapted, &phish), caught).context("no phishing")?;
-        let [before, after] =
-            [(&base, threshold), (&adapted, matched)].map(|(model, threshold)| {
-                scores(model, newer).iter().filter(|&&score| score > threshold).count()
-            });
-        println!(
-            "{name:<24} {:>6} {:>6} {:>6.1}% {before:>7} {after:>6}",
-            older.len(),
-            newer.len(),
-            100.0 * caught
-        );
+        let calibration =
+            Calibration { threshold: Score::new(threshold), ..base.calibration().clone() };
+        let base = base.with_calibration(calibration.clone());
+        let adapted =
+            train::adapt(&base, &examples, false, &|| ())?.into_model(calibration, String::new());
+
+        let cells = [&base, &adapted].map(|model| {
+            let flagged = scores(model, newer).iter().filter(|&&score| score > threshold).count();
+            format!("{flagged}; {:.1}%", 100.0 * share_above(&scores(model, &phish), threshold))
+        });
+        println!("| `{name}` | {} | {} |", newer.len(), cells.join(" | "));
     }
     Ok(())
 }

@@ -182,8 +182,10 @@ impl Milter {
 
     #[track_caller]
     pub fn send(&mut self, mail: &Mail) -> Outcome {
-        self.queue_message(mail);
-        self.end()
+        if self.queue_message(mail) {
+            return self.end();
+        }
+        Outcome { edits: Vec::new(), reply: Packet { letter: b'a', payload: Vec::new() } }
     }
 
     /// Sends all of a message but its end. Queue ids count up from `Q0001`.
@@ -193,8 +195,9 @@ impl Milter {
         self.flush();
     }
 
+    /// False if the milter accepts it on its headers, as OpenDKIM does with one that it cannot sign.
     #[track_caller]
-    fn queue_message(&mut self, mail: &Mail) {
+    fn queue_message(&mut self, mail: &Mail) -> bool {
         self.messages += 1;
         let (id, login) = (format!("Q{:04}", self.messages), self.login.clone());
         let mut macros = vec![("i", id.as_str())];
@@ -218,12 +221,15 @@ impl Milter {
             payload.extend(value.iter().filter(|&&byte| byte != b'\r' && byte != 0).chain(&[0]));
             self.step(b'L', &payload);
         }
-        self.step(b'N', b"");
+        if self.step(b'N', b"") == b'a' {
+            return false;
+        }
         for chunk in body.chunks(65_535) {
             if self.step(b'B', chunk) == b's' {
                 break;
             }
         }
+        true
     }
 
     #[track_caller]
@@ -259,7 +265,8 @@ impl Milter {
             return b'c';
         }
         let reply = self.read().expect("closed in mid-session");
-        assert!(matches!(reply.letter, b'c' | b's'), "{reply:?} answers {}", char::from(letter));
+        let is_expected = matches!((letter, reply.letter), (_, b'c' | b's') | (b'N', b'a'));
+        assert!(is_expected, "{reply:?} answers {}", char::from(letter));
         reply.letter
     }
 
