@@ -23,7 +23,12 @@ impl Fault {
         let message = match error.message() {
             "duplicate key" => set_twice(text.get(span.clone()).unwrap_or_default()),
             message => unknown_key(message).unwrap_or_else(|| {
-                message.replace("expected f64", "expected a bare number; 0.5% is 0.005")
+                match message.split_once("expected struct ") {
+                    Some((found, _)) => format!("{found}expected a section or {{ key = value }}"),
+                    None => {
+                        message.replace("expected f64", "expected a bare number; 0.5% is 0.005")
+                    }
+                }
             }),
         };
         Self(span.start, message)
@@ -182,6 +187,7 @@ mod tests {
             ("[site]\nlisten = 'inet:8897'", "belongs above the first section"),
             ("[monitor]\ntarget_fpr = '0.5%'", "0.5% is 0.005"),
             ("[policy]\nsure_action = 'reject'", "sure_action needs policy.sure_threshold"),
+            ("[site]\nverifiers = ['mx']", "expected a section or { key = value }"),
             ("[policy]\nsure_threshold = 99", "sure_threshold must be between 0 and 1"),
             (
                 "[policy]\naction = 'reject'\nsure_action = 'tag'\nsure_threshold = 0.9",

@@ -71,7 +71,7 @@ fn filter_calls() -> Result<()> {
         SeccompRule,
     };
 
-    let socket = [SYS_read, SYS_write, SYS_recvfrom, SYS_sendto, SYS_close];
+    let socket = [SYS_read, SYS_write, SYS_recvfrom, SYS_sendto, SYS_pselect6, SYS_close];
     let memory = [SYS_brk, SYS_mmap, SYS_mremap, SYS_mprotect, SYS_munmap, SYS_madvise];
     let runtime = [SYS_clock_gettime, SYS_timer_settime, SYS_getrandom, SYS_futex, SYS_sigaltstack];
     let signals = [SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_getpid, SYS_gettid];

@@ -5,6 +5,9 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use nix::sys::select::{FdSet, pselect};
+use nix::sys::time::TimeSpec;
+
 use super::sandbox::{self, Sandbox};
 use super::wire::{self, Answer, Request};
 use crate::mail::document::{self, Found, Kind};
@@ -29,11 +32,21 @@ pub fn serve() -> anyhow::Result<()> {
         })?;
         sent?;
         wire::send(&mut &socket, &Answer::Done { pixels, took })?;
-        // The allocator returns memory only while it is used, and a helper may now idle for hours.
         drop(bytes);
-        mimalloc::collect(true);
+        // The allocator returns memory only while it is called, and a helper may idle for hours.
+        // After every document, the fresh pages would cost a quarter of the helper's time.
+        if stays_idle(&socket) {
+            mimalloc::collect(true);
+        }
     }
     Ok(())
+}
+
+/// `poll` would fail under the limit of no descriptors.
+fn stays_idle(socket: &UnixStream) -> bool {
+    let mut waited_for = FdSet::new();
+    waited_for.insert(socket.as_fd());
+    pselect(None, &mut waited_for, None, None, &TimeSpec::new(1, 0), None) == Ok(0)
 }
 
 /// Decoders assert on some damaged files.

@@ -105,14 +105,31 @@ fn a_message_that_cannot_be_read_whole_in_time_keeps_its_first_verdict() {
     assert_eq!(daemon.metric("phishd_busy_total"), f64::from(cause == "busy"));
 }
 
+fn inflating_to(mebibytes: usize) -> Pdf {
+    let twice = pdf::stream(
+        "/Subtype/Form/BBox[0 0 1 1]/Filter[/FlateDecode/RunLengthDecode]",
+        &crate::stack::targets::samples::filters::flate(&[129, b' '].repeat(mebibytes << 13)),
+    );
+    Pdf::new("/X4 Do").with(twice)
+}
+
+#[test]
+fn an_idle_helper_gives_back_the_memory_of_its_last_document() {
+    let daemon = Daemon::start(PATIENT);
+    let helper = helper_of(&daemon);
+    let kibibytes = |key| -> usize {
+        let status = proc(helper, "status");
+        status.split(' ').skip_while(|word| *word != key).nth(1).unwrap().parse().unwrap()
+    };
+    verdict_and_report(&daemon, &with_pdf("See the notice.", &inflating_to(16)));
+    wait_until("the memory to return", || kibibytes("RssAnon:") < 12 << 10);
+    assert!(kibibytes("VmHWM:") > kibibytes("VmRSS:") + (12 << 10));
+}
+
 #[test]
 fn a_document_that_takes_all_the_memory_is_stopped_and_its_link_kept() {
     let daemon = Daemon::start(PATIENT);
-    let twice = pdf::stream(
-        "/Subtype/Form/BBox[0 0 1 1]/Filter[/FlateDecode/RunLengthDecode]",
-        &crate::stack::targets::samples::filters::flate(&[129, b' '].repeat(3 << 20)),
-    );
-    let bomb = Pdf::new("/X4 Do").with(twice).link("http://203.0.113.9/in");
+    let bomb = inflating_to(384).link("http://203.0.113.9/in");
     let (verdict, report) =
         verdict_and_report(&daemon, &with_pdf("Open the attached notice.", &bomb));
     assert!(report.contains("limits=work") && report.contains("203.0.113.9"), "{report}");
