@@ -12,7 +12,6 @@ pub mod daemon;
 pub mod detector;
 pub mod drift;
 pub mod fitting;
-pub mod learn;
 pub mod mail;
 pub mod milter;
 pub mod pipeline;
@@ -26,6 +25,8 @@ pub mod stats;
 pub mod store;
 pub mod study;
 pub mod web;
+
+pub use phishd_learn as learn;
 
 /// Settings for a property test that tries the same cases on every run, and writes no file.
 #[cfg(test)]

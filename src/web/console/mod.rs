@@ -1,7 +1,7 @@
 //! The web console: the postmaster's jobs in a browser, for those who have signed in.
 //!
 //! A request passes `guard`, gets its sign-in from the store, and goes to one of `pages`. All of that
-//! blocks, on a few threads of the lowest priority, so that no use of the console slows mail.
+//! blocks, on a few threads of the lowest priority, so that mail gets the processor first.
 
 mod batch;
 mod frame;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Cut, Node, Tree};
-use crate::learn::Matrix;
+use crate::Matrix;
 
 /// Looking up one row's value costs about as much as passing over this many entries of a column.
 const LOOKUP_COST: usize = 24;

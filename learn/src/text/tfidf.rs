@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Analyzer, Documents};
-use crate::learn::Matrix;
+use crate::Matrix;
 
 /// Marks a term that is not in the vocabulary.
 const LEFT_OUT: u32 = u32::MAX;
