@@ -184,7 +184,10 @@ impl Status {
         let rises = alarms.filter_map(|reading| {
             let rise = reading.rise?;
             let (rate, since) = (percent(rise.fpr.estimate), local_time(rise.since?));
-            Some(format!("for {} (about {rate} since {since})", reading.covers))
+            // The audit draws mostly flagged mail, so a short run of that alone gives no rate.
+            let rate =
+                if rise.flagged < rise.messages { format!("about {rate} ") } else { String::new() };
+            Some(format!("for {} ({rate}since {since})", reading.covers))
         });
         (
             format!("False alarms are over {} {}.", percent(self.limit), rises.format(" and ")),

@@ -40,6 +40,8 @@ fn only_flagged_replies_to_our_own_mail_raise_the_alarm() {
     daemon.kill();
     daemon.restart();
     daemon.wait_for_state("alarm");
+    // Flagged mail alone gives no rate.
+    daemon.wait_for_log(" (since ");
     assert_eq!(
         daemon.metric("phishd_messages_total") + daemon.metric("phishd_known_good_total"),
         0.0
