@@ -96,9 +96,12 @@ fn a_hung_helper_costs_only_its_document_and_counts_against_no_one() {
 #[test]
 fn a_message_that_cannot_be_read_whole_in_time_keeps_its_first_verdict() {
     let daemon = Daemon::start("[limits]\nscan_seconds = 4");
-    kill(helper_of(&daemon), Signal::SIGSTOP).unwrap();
+    let helper = helper_of(&daemon);
+    kill(helper, Signal::SIGSTOP).unwrap();
     let lure = with_pdf(&format!("{LURE} http://203.0.113.9/in"), &Pdf::default());
     let (verdict, report) = verdict_and_report(&daemon, &lure);
+    // A stopped process would outlive the test.
+    kill(helper, Signal::SIGKILL).ok();
     // An optimised build gives the helper up before the deadline.
     let cause = if cfg!(debug_assertions) { "busy" } else { "helper" };
     assert!(verdict == "phish" && report.contains(&format!("limits={cause}")), "{report}");
