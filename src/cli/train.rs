@@ -15,7 +15,7 @@ use crate::detector::{Features, Model};
 use crate::drift::{self, Adaptation, Operator, Stored};
 use crate::fitting::dataset::{self, Manifest, Sample};
 use crate::fitting::train::{DEFAULT_TARGET, STEPS};
-use crate::pipeline::load_site;
+use crate::pipeline::{load_site, target_of};
 use crate::settings::Settings;
 use crate::stats::percent::percent;
 use crate::stats::threshold::{samples_needed, share_above};
@@ -58,8 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let stored =
                 args.stored.then(|| Operator::reading(&settings)?.stored(&site)).transpose()?;
             let samples = dataset::without_tests(&manifest, samples);
-            let target =
-                args.product.target.unwrap_or(drift::Goal::of(base, &settings.monitor).target);
+            let target = args.product.target.unwrap_or(target_of(base, &settings.monitor));
             adapt(out, base, samples, stored.as_ref(), target, &settings)?
         }
         None => {

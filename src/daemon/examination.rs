@@ -1,4 +1,4 @@
-//! Gets one message judged in time: whole if a lane has room, and else by a quick look.
+//! Gets one message judged in time: whole if a lane has room, and else by a first look.
 
 use std::sync::Arc;
 
@@ -53,7 +53,7 @@ impl Examination {
         };
         let is_scored = matches!(self.skip, None | Some(Skip::Outgoing));
         let (has_room, deadline) = (scanner.has_room(lane), scanner.deadline());
-        // The last fifth of the time is kept for a quick look.
+        // The last fifth of the time is kept for a first look.
         if is_scored
             && has_room
             && let Some(whole) = whole(deadline - self.setup.settings.limits.scan / 5).await

@@ -1,6 +1,6 @@
 //! From a whole message to the replies for the MTA, with its metrics and its one log line.
 //!
-//! Every failure that leaves not even a quick look ends in the same place: the message passes, marked
+//! Every failure that leaves not even a first look ends in the same place: the message passes, marked
 //! `unscored`. The log holds nothing of a message's text or addresses.
 
 use std::sync::Arc;

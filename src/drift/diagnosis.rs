@@ -11,6 +11,7 @@ use super::alarm::limit;
 use super::reading::window_size;
 use super::sample::{OWN_PHISH, Sample, highest};
 use crate::detector::Model;
+use crate::pipeline::target_of;
 use crate::settings::MonitorSettings;
 use crate::stats::interval::{Interval, Share, TAIL};
 use crate::stats::roc::weighted_auc;
@@ -35,7 +36,7 @@ pub struct Goal {
 
 impl Goal {
     pub fn of(model: &Model, settings: &MonitorSettings) -> Self {
-        let target = settings.target_fpr.unwrap_or(model.calibration().target_fpr);
+        let target = target_of(model, settings);
         Self { threshold: model.threshold().get(), target, min_catch_rate: settings.min_catch_rate }
     }
 }

@@ -17,7 +17,7 @@ use super::status::Status;
 use crate::clock::now;
 use crate::corpus::Label;
 use crate::detector::{Features, Model, Site};
-use crate::pipeline::RecordId;
+use crate::pipeline::{RecordId, target_of};
 use crate::senders::{Book, Lesson, Memory};
 use crate::settings::{MemorySettings, MonitorSettings, Settings};
 use crate::stats::percent::percent;
@@ -103,7 +103,7 @@ impl Operator {
         let mut contrast =
             self.run(async |store| Contrast::read(&ledger, models, since, now(), store).await)?;
         // Unless the settings name a target, the model's own becomes the monitor's.
-        let target = self.settings.target_fpr.unwrap_or(models[1].calibration().target_fpr);
+        let target = target_of(models[1], &self.settings);
         if target > ledger.host.target
             && Status::of(&ledger, &self.settings, now()).state == State::Alarm
         {

@@ -16,7 +16,7 @@ use crate::detector::{
 use crate::mail::{Authentication, Link, Message};
 use crate::policy::{Case, Decision, InForce};
 use crate::senders::{Memory, day};
-use crate::settings::Settings;
+use crate::settings::{MonitorSettings, Settings};
 
 /// The half of a fingerprint that names the model. The other names this release's code and the site.
 const MODEL_BITS: u32 = 32;
@@ -65,6 +65,11 @@ pub fn load_site(settings: &Settings) -> Result<Site> {
     settings.site.knowledge.as_ref().map_or_else(load, |folder| settings.touching(folder, load))
 }
 
+/// The false-positive rate that `model` is held to.
+pub fn target_of(model: &Model, settings: &MonitorSettings) -> f64 {
+    settings.target_fpr.unwrap_or(model.calibration().target_fpr)
+}
+
 impl Setup {
     pub fn load(settings: Settings) -> Result<Self> {
         let (model, site) = std::thread::scope(|scope| {
@@ -97,9 +102,8 @@ impl Setup {
         self.issuer.fingerprint
     }
 
-    /// The false-positive rate that the model is held to.
     pub fn target(&self) -> f64 {
-        self.settings.monitor.target_fpr.unwrap_or(self.model.calibration().target_fpr)
+        target_of(&self.model, &self.settings.monitor)
     }
 
     /// Reads a message with `read`, and judges it.

@@ -9,8 +9,7 @@ use maud::{Markup, html};
 
 use crate::clock::now;
 use crate::drift::{Operator, Status, parse_label};
-use crate::pipeline::RecordId;
-use crate::pipeline::Setup;
+use crate::pipeline::{RecordId, Setup};
 use crate::postmaster::sign_ins;
 use crate::postmaster::words::{self, count};
 use crate::stats::interval::Interval;
